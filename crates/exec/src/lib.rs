@@ -1,0 +1,1 @@
+//! What instructions do: wave state, micro-ops, handlers and the address map.

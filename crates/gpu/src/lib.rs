@@ -1,0 +1,1 @@
+//! The device: workers, dispatches, queues, packets and signals.

@@ -1,0 +1,1 @@
+//! Machine files, presets and the occupancy rule.

@@ -1,0 +1,1 @@
+//! Code objects: ELF, offload bundles, metadata, kernel descriptors and line tables.

@@ -1,0 +1,1 @@
+//! Finds the compilers, the runtime and the reference data that tests use.

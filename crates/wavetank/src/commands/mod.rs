@@ -1,0 +1,6 @@
+//! One module for each subcommand.
+
+pub mod demo;
+pub mod gpu;
+pub mod launch;
+pub mod run;

@@ -1,0 +1,1 @@
+//! An AMD Instinct GPU in software.

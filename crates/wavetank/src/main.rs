@@ -1,0 +1,43 @@
+//! The `wavetank` command line.
+
+mod commands;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// The exit status for input that we refuse, the same as clap's for a bad flag.
+const BAD_INPUT: u8 = 2;
+
+/// An AMD Instinct GPU in software.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(commands::run::Args),
+    Launch(commands::launch::Args),
+    Demo(commands::demo::Args),
+    Gpu(commands::gpu::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Run(args) => commands::run::main(args),
+        Command::Launch(args) => commands::launch::main(args),
+        Command::Demo(args) => commands::demo::main(args),
+        Command::Gpu(args) => commands::gpu::main(args),
+    };
+    outcome.unwrap_or_else(|error| {
+        let closed_pipe = |cause: &std::io::Error| cause.kind() == std::io::ErrorKind::BrokenPipe;
+        if error.downcast_ref().is_some_and(closed_pipe) {
+            return ExitCode::SUCCESS;
+        }
+        eprintln!("error: {error:#}");
+        ExitCode::from(BAD_INPUT)
+    })
+}
