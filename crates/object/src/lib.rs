@@ -1,1 +1,5 @@
 //! Code objects: ELF, offload bundles, metadata, kernel descriptors and line tables.
+
+mod descriptor;
+
+pub use descriptor::KernelDescriptor;

@@ -1,0 +1,50 @@
+//! The 64 bytes from which the command processor sets up a kernel's waves.
+
+/// A kernel descriptor, as LLVM's AMDGPU guide defines it for code object versions 3 and later.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct KernelDescriptor {
+    /// Bytes of static LDS for each workgroup.
+    pub group_segment_size: u32,
+    /// Bytes of static scratch for each work-item.
+    pub private_segment_size: u32,
+    pub kernarg_size: u32,
+    /// The distance from the descriptor to the first instruction.
+    pub entry_offset: i64,
+    pub rsrc1: u32,
+    pub rsrc2: u32,
+    pub rsrc3: u32,
+    pub properties: u16,
+    /// In dwords: how many arguments to preload into SGPRs (bits 0 to 6), and from where (bits 7 to 15).
+    pub kernarg_preload: u16,
+}
+
+impl KernelDescriptor {
+    pub const SIZE: usize = 64;
+
+    pub fn from_bytes(bytes: &[u8; Self::SIZE]) -> Self {
+        fn field<const N: usize>(bytes: &[u8; KernelDescriptor::SIZE], offset: usize) -> [u8; N] {
+            std::array::from_fn(|index| bytes[offset + index])
+        }
+        Self {
+            group_segment_size: u32::from_le_bytes(field(bytes, 0)),
+            private_segment_size: u32::from_le_bytes(field(bytes, 4)),
+            kernarg_size: u32::from_le_bytes(field(bytes, 8)),
+            entry_offset: i64::from_le_bytes(field(bytes, 16)),
+            rsrc3: u32::from_le_bytes(field(bytes, 44)),
+            rsrc1: u32::from_le_bytes(field(bytes, 48)),
+            rsrc2: u32::from_le_bytes(field(bytes, 52)),
+            properties: u16::from_le_bytes(field(bytes, 56)),
+            kernarg_preload: u16::from_le_bytes(field(bytes, 58)),
+        }
+    }
+
+    /// Where the AGPRs begin in a unified register file.
+    pub fn accum_offset(&self) -> u32 {
+        ((self.rsrc3 & 0x3f) + 1) * 4
+    }
+
+    /// Whether the kernel needs more scratch than `private_segment_size`, for recursion, indirect calls or `alloca`.
+    pub fn uses_dynamic_stack(&self) -> bool {
+        self.properties & 1 << 11 != 0
+    }
+}
