@@ -1,1 +1,73 @@
-fn main() {}
+//! The project's chores, run as `cargo xtask TASK`.
+
+mod checks;
+mod install;
+mod process;
+mod setup;
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Result, bail};
+
+const USAGE: &str = "\
+Usage: cargo xtask TASK
+
+  setup          Install clang 22 and the HIP kit, as far as this machine allows
+  test [ARGS]    Set up, run every test and list those skipped; ARGS go to `cargo test`
+  lint           Check formatting and run clippy
+  hipcc ARGS     Compile a HIP program with the kit; ARGS go to clang++
+  bench [ARGS]   Compare the engine with PoCL; see `bench --help`";
+
+fn main() -> ExitCode {
+    let mut arguments = env::args_os().skip(1);
+    let task = arguments.next().unwrap_or_else(|| "help".into());
+    match run(&task.to_string_lossy(), &arguments.collect::<Vec<_>>()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(task: &str, arguments: &[OsString]) -> Result<()> {
+    match (task, arguments) {
+        ("setup", []) => setup::install_what_we_can(),
+        ("test", _) => checks::test(arguments)?,
+        ("lint", []) => checks::lint()?,
+        ("hipcc", _) => hipcc(arguments)?,
+        ("bench", _) => bench(arguments)?,
+        ("help" | "--help" | "-h", _) => writeln!(io::stdout(), "{USAGE}")?,
+        _ => bail!("no such task, or it takes no arguments: `{task}`\n\n{USAGE}"),
+    }
+    Ok(())
+}
+
+fn hipcc(arguments: &[OsString]) -> Result<()> {
+    let mut compiler = setup::hip_kit()?.command();
+    if !arguments.iter().any(|argument| argument.to_string_lossy().starts_with("--offload-arch")) {
+        compiler.arg("--offload-arch=gfx942");
+    }
+    Err(compiler.arg("-O2").args(arguments).exec().into())
+}
+
+fn bench(arguments: &[OsString]) -> Result<()> {
+    setup::hip_kit()?;
+    let pocl = setup::pocl()?;
+    // One build for both, so that the engine is compiled once.
+    process::run(process::cargo().args([
+        "build",
+        "--release",
+        "--package",
+        "wavetank",
+        "--package",
+        "wavetank-bench",
+    ]))?;
+    let xtask = env::current_exe()?;
+    let benchmark = xtask.with_file_name("../release/wavetank-bench");
+    Err(Command::new(benchmark).arg("--pocl").arg(pocl).args(arguments).exec().into())
+}

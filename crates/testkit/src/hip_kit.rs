@@ -9,6 +9,9 @@ use std::process::Command;
 use crate::clang::{self, CLANG_CXX};
 use crate::skip;
 
+/// The file that an installation writes last, in its folder of the cache.
+pub const COMPLETE_MARKER: &str = "complete";
+
 /// Where `cargo xtask` installs things: `$WAVETANK_DEV_CACHE`, or `wavetank-dev` in the user's cache.
 pub fn cache_folder() -> PathBuf {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
@@ -27,8 +30,6 @@ pub struct HipKit {
 impl HipKit {
     /// The kit's folder in the cache. Its number rises when the contents change, so old kits are never reused.
     pub const FOLDER: &str = "hip-kit-1";
-    /// The file that an installation writes last.
-    pub const COMPLETE: &str = "complete";
     /// The clang configuration file that holds the kit's compiler options.
     pub const CONFIG: &str = "hip.cfg";
 
@@ -38,17 +39,12 @@ impl HipKit {
 
     /// The kit or what is missing, for callers that are not tests.
     pub fn installed() -> Result<Self, String> {
-        let kit = Self::at(cache_folder().join(Self::FOLDER));
+        let kit = Self { root: cache_folder().join(Self::FOLDER) };
         match clang::missing_tool() {
             Some(name) => Err(format!("{name} is not on PATH (try `cargo xtask setup`)")),
-            None if kit.root.join(Self::COMPLETE).exists() => Ok(kit),
+            None if kit.root.join(COMPLETE_MARKER).exists() => Ok(kit),
             None => Err("the HIP kit is not installed (try `cargo xtask setup`)".to_owned()),
         }
-    }
-
-    /// The layout of a kit in `root`, installed or not.
-    pub fn at(root: PathBuf) -> Self {
-        Self { root }
     }
 
     /// The runtime's prefix: `libamdhip64.so` and `libhsa-runtime64.so` are in its `lib`.

@@ -15,7 +15,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 pub use clang::{CLANG_TOOLS, Clang};
-pub use hip_kit::{HipKit, cache_folder};
+pub use hip_kit::{COMPLETE_MARKER, HipKit, cache_folder};
 pub use skip::{SKIP_LOG_VARIABLE, skip};
 
 /// The root of the checkout.

@@ -13,7 +13,8 @@ pub const SKIP_LOG_VARIABLE: &str = "WAVETANK_SKIP_LOG";
 /// When `CI=true`, where every test must run.
 pub fn skip<T>(reason: &str) -> Option<T> {
     // The test harness names each thread after its test.
-    let line = format!("{}: {reason}\n", thread::current().name().unwrap_or("unnamed test"));
+    let package = env::var("CARGO_PKG_NAME").map(|name| name + " ").unwrap_or_default();
+    let line = format!("{package}{}: {reason}\n", thread::current().name().unwrap_or("unnamed test"));
     assert!(!env::var("CI").is_ok_and(|ci| ci == "true"), "a skip is a failure when CI=true: {line}");
 
     // The harness would capture `eprintln!`, but not this.

@@ -1,0 +1,36 @@
+//! Lints and tests.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, Write};
+
+use anyhow::Result;
+use wavetank_testkit::SKIP_LOG_VARIABLE;
+
+use crate::process::{cargo, run};
+use crate::setup;
+
+pub fn lint() -> Result<()> {
+    run(cargo().args(["fmt", "--all", "--check"]))?;
+    run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "--deny", "warnings"]))
+}
+
+pub fn test(arguments: &[OsString]) -> Result<()> {
+    setup::install_what_we_can();
+    let skip_log = tempfile::NamedTempFile::new()?;
+    let mut tests = cargo();
+    tests.args(["test", "--workspace", "--no-fail-fast"]).args(arguments).env(SKIP_LOG_VARIABLE, skip_log.path());
+    let outcome = run(&mut tests);
+
+    let skip_log = fs::read_to_string(skip_log)?;
+    let skips: BTreeSet<&str> = skip_log.lines().collect();
+    let mut out = io::stdout();
+    if skips.is_empty() {
+        writeln!(out, "No test was skipped.")?;
+    } else {
+        writeln!(out, "These tests were skipped, though counted as passed above:")?;
+        skips.iter().try_for_each(|skip| writeln!(out, "  {skip}"))?;
+    }
+    outcome
+}

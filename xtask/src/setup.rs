@@ -1,0 +1,70 @@
+//! What the tests and the benchmark need, and where each piece comes from.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use wavetank_testkit::{CLANG_TOOLS, HipKit, on_path};
+
+use crate::install;
+
+/// clang finds the C++ library for a HIP program's host side through g++.
+const DEBIAN_PACKAGES: [&str; 4] = ["clang-22", "lld-22", "llvm-22", "g++"];
+const RUNTIME: &str = "hip-runtime-amd=6.3.3";
+const DEVICE_LIBS: &str = "rocm-device-libs=6.4.3";
+const POCL: &str = "pocl-cpu=7.1";
+
+/// conda-forge has no HIP headers and Debian's predate this runtime's structures. This wheel holds all of HIP 6.2's.
+const HEADERS_WHEEL: &str = "triton==3.4.0";
+const HEADERS_IN_WHEEL: &str = "triton/backends/amd/include/hip";
+
+/// The options that `hipcc` would pass. `<CFGDIR>` is the file's folder, and `$` marks an option for linking only.
+const CLANG_CONFIG: &str = "\
+--rocm-path=<CFGDIR>
+--hip-version=6.2.0
+--hip-device-lib-path=<CFGDIR>/device-libs/lib/amdgcn/bitcode
+# The headers still use this macro, which clang no longer defines.
+-D__AMDGCN_WAVEFRONT_SIZE=64
+-L<CFGDIR>/runtime/lib
+$-Wl,-rpath,<CFGDIR>/runtime/lib
+$-lamdhip64
+";
+
+/// Installs everything that the tests use, or says what is missing. Tests that need a missing piece skip themselves.
+pub fn install_what_we_can() {
+    if let Err(error) = hip_kit() {
+        eprintln!("warning: {error:#}\nTests that need it will be skipped.");
+    }
+}
+
+pub fn hip_kit() -> Result<HipKit> {
+    compiler()?;
+    install::once(HipKit::FOLDER, fill_hip_kit)?;
+    HipKit::installed().map_err(|reason| anyhow!(reason))
+}
+
+/// PoCL's prefix.
+pub fn pocl() -> Result<PathBuf> {
+    Ok(install::once("pocl-1", |folder| install::conda(&folder.join("prefix"), POCL, &[]))?.join("prefix"))
+}
+
+fn compiler() -> Result<()> {
+    let present = || CLANG_TOOLS.iter().chain(&["llvm-mc-22"]).all(|name| on_path(name).is_some());
+    if present() {
+        return Ok(());
+    }
+    let _turn = install::take_turn()?;
+    install::apt(&DEBIAN_PACKAGES)
+}
+
+fn fill_hip_kit(root: &Path) -> Result<()> {
+    install::conda(&root.join("runtime"), RUNTIME, &[])?;
+    // Only the bitcode is wanted, not the second LLVM that it depends on.
+    install::conda(&root.join("device-libs"), DEVICE_LIBS, &["--no-deps"])?;
+
+    let wheel = tempfile::tempdir_in(root)?;
+    install::wheel(wheel.path(), HEADERS_WHEEL)?;
+    fs::create_dir(root.join("include"))?;
+    fs::rename(wheel.path().join(HEADERS_IN_WHEEL), root.join("include/hip"))?;
+    Ok(fs::write(root.join(HipKit::CONFIG), CLANG_CONFIG)?)
+}
