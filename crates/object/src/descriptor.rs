@@ -1,5 +1,7 @@
 //! The 64 bytes from which the command processor sets up a kernel's waves.
 
+use wavetank_isa::Isa;
+
 /// A kernel descriptor, as LLVM's AMDGPU guide defines it for code object versions 3 and later.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct KernelDescriptor {
@@ -36,6 +38,18 @@ impl KernelDescriptor {
             properties: u16::from_le_bytes(field(bytes, 56)),
             kernarg_preload: u16::from_le_bytes(field(bytes, 58)),
         }
+    }
+
+    /// Vector registers allocated to each lane. Where VGPRs and AGPRs share one file, this counts both.
+    pub fn vgprs(&self, isa: Isa) -> u32 {
+        let granule = if isa.has_unified_vgprs() { 8 } else { 4 };
+        ((self.rsrc1 & 0x3f) + 1) * granule
+    }
+
+    /// Scalar registers allocated to each wave, with VCC, FLAT_SCRATCH and XNACK_MASK.
+    pub fn sgprs(&self, _isa: Isa) -> u32 {
+        // The field counts eights, but every GFX9 chip allocates sixteens.
+        (((self.rsrc1 >> 6 & 0xf) + 1) * 8).next_multiple_of(16)
     }
 
     /// Where the AGPRs begin in a unified register file.
