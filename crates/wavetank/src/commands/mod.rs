@@ -3,4 +3,5 @@
 pub mod demo;
 pub mod gpu;
 pub mod launch;
+pub mod options;
 pub mod run;
