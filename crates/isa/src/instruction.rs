@@ -1,6 +1,6 @@
 //! A decoded instruction. Operands stand by role, so that readers need not know the encodings.
 
-use crate::Op;
+use crate::{Class, Op};
 
 /// Numbers in the scalar register file, as the operand fields encode them.
 pub mod sreg {
@@ -19,9 +19,18 @@ pub enum Operand {
     #[default]
     None,
     /// `count` scalar registers from `first`, which is an SGPR or one of [`sreg`].
-    Scalar { first: u8, count: u8 },
-    Vgpr { first: u8, count: u8 },
-    Agpr { first: u8, count: u8 },
+    Scalar {
+        first: u8,
+        count: u8,
+    },
+    Vgpr {
+        first: u8,
+        count: u8,
+    },
+    Agpr {
+        first: u8,
+        count: u8,
+    },
     /// An inline integer, -16 to 64.
     Int(i8),
     Float(InlineFloat),
@@ -97,6 +106,18 @@ pub struct Instruction {
     /// `s_setreg_imm32_b32` is `src[0]`. For stores and atomics, the data (and the second data of LDS operations).
     pub src: [Operand; 3],
     pub fields: Fields,
+    /// The first 8 bytes, zero beyond `size`, for spellings that make no difference to execution.
+    pub word: u64,
+}
+
+impl Instruction {
+    /// Where a branch or call with a relative target goes, if this instruction is at `pc`.
+    pub fn branch_target(&self, pc: u64) -> Option<u64> {
+        match (self.op.class(), self.fields) {
+            (Class::Branch, Fields::Immediate(words)) => Some(pc.wrapping_add_signed(4 + 4 * i64::from(words as i16))),
+            _ => None,
+        }
+    }
 }
 
 /// What an encoding holds besides its operands.

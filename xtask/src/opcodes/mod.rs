@@ -1,0 +1,73 @@
+//! Derives `crates/isa/data/opcodes.txt` by asking LLVM's disassembler about every opcode of every target.
+
+mod class;
+mod describe;
+mod disassembler;
+mod forms;
+
+use std::collections::BTreeMap;
+use std::fmt::Write as _;
+use std::path::Path;
+use std::{fs, thread};
+
+use anyhow::{Context, Result};
+
+use describe::{Row, describe};
+use disassembler::Disassembler;
+
+/// In the order of `Isa::ALL`.
+const TARGETS: [&str; 9] =
+    ["gfx900", "gfx904", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx9-generic", "gfx9-4-generic"];
+
+const HEADER: &str = "\
+# The GFX9 and CDNA opcodes, as LLVM 22's disassembler knows them. `cargo xtask opcodes` writes this file.
+#
+# Columns: mnemonic, form, opcode, class, targets, operands, modifiers, fixed bits. `-` is an empty list.
+#
+# Operands are in assembly order, each as role:accepts:registers[:constants], or role:vcc where VCC is implied.
+#   accepts    v VGPR, a AGPR, e only from an even one, s scalar register, m M0, x EXEC, c inline constant,
+#              k literal, l lds_direct
+#   constants  how a constant reads, where LLVM shows that it is not as 32 bits
+# Fixed bits are mask or mask=value: the first 8 bytes hold that value (or zero) under the mask.
+";
+
+pub fn main() -> Result<()> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates/isa/data/opcodes.txt");
+    let table = table()?;
+    let draft = path.with_extension("new");
+    fs::write(&draft, table).and_then(|()| fs::rename(&draft, &path)).with_context(|| format!("{}", path.display()))
+}
+
+fn table() -> Result<String> {
+    let tables = thread::scope(|scope| {
+        TARGETS.map(|target| scope.spawn(move || rows_of(target))).map(|job| job.join().expect("a probe panicked"))
+    });
+    let mut targets_of = BTreeMap::<Row, Vec<&str>>::new();
+    for (target, rows) in TARGETS.iter().zip(tables) {
+        for row in rows? {
+            targets_of.entry(row).or_default().push(target.trim_start_matches("gfx"));
+        }
+    }
+    let mut text = HEADER.to_owned();
+    for (row, targets) in targets_of {
+        let Row { mnemonic, form, opcode, operands, modifiers, fixed } = row;
+        let class = class::of(&mnemonic);
+        let targets = if targets.len() == TARGETS.len() { "all".to_owned() } else { targets.join(",") };
+        writeln!(text, "{mnemonic} {form} {opcode} {class} {targets} {operands} {modifiers} {fixed}")?;
+    }
+    Ok(text)
+}
+
+/// Each pass gets one step further with every opcode, and LLVM answers all of a pass's questions in one run.
+fn rows_of(target: &str) -> Result<Vec<Row>> {
+    let forms = forms::all();
+    let mut llvm = Disassembler::new(target);
+    loop {
+        let opcodes = forms.iter().flat_map(|form| form.opcodes.clone().map(move |opcode| (form, opcode)));
+        let rows = opcodes.filter_map(|(form, opcode)| describe(form, opcode, &mut llvm)).collect();
+        if llvm.open_questions() == 0 {
+            return Ok(rows);
+        }
+        llvm.answer().with_context(|| format!("disassembling for {target}"))?;
+    }
+}
