@@ -2,6 +2,7 @@
 
 mod checks;
 mod install;
+mod opcodes;
 mod process;
 mod setup;
 
@@ -20,7 +21,8 @@ Usage: cargo xtask TASK
   test [ARGS]    Set up, run every test and list those skipped; ARGS go to `cargo test`
   lint           Check formatting and run clippy
   hipcc ARGS     Compile a HIP program with the kit; ARGS go to clang++
-  bench [ARGS]   Compare the engine with PoCL; see `bench --help`";
+  bench [ARGS]   Compare the engine with PoCL; see `bench --help`
+  opcodes        Regenerate the opcode table from LLVM's disassembler";
 
 fn main() -> ExitCode {
     let mut arguments = env::args_os().skip(1);
@@ -41,6 +43,7 @@ fn run(task: &str, arguments: &[OsString]) -> Result<()> {
         ("lint", []) => checks::lint()?,
         ("hipcc", _) => hipcc(arguments)?,
         ("bench", _) => bench(arguments)?,
+        ("opcodes", []) => opcodes::main()?,
         ("help" | "--help" | "-h", _) => writeln!(io::stdout(), "{USAGE}")?,
         _ => bail!("no such task, or it takes no arguments: `{task}`\n\n{USAGE}"),
     }
