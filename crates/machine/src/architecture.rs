@@ -138,12 +138,12 @@ impl Architecture {
     }
 }
 
-/// The target that a GPU reports: SRAM ECC on and XNACK off, where the processor has them.
-pub fn device_target(processor: &'static Processor) -> TargetId {
+/// The target that a GPU reports: XNACK is off, and a feature that the processor lacks is left unset.
+pub fn device_target(processor: &'static Processor, sram_ecc: bool) -> TargetId {
     let setting = |feature, setting| if processor.supports(feature) { setting } else { Setting::Any };
     TargetId {
         processor,
-        sramecc: setting(Feature::Sramecc, Setting::On),
+        sramecc: setting(Feature::Sramecc, sram_ecc.into()),
         xnack: setting(Feature::Xnack, Setting::Off),
     }
 }

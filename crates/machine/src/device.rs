@@ -9,7 +9,7 @@ use crate::file::section;
 use crate::limits;
 use crate::tree::{ComputeUnit, Kind, Tree};
 
-/// Declares each number once, as `name: type, range = default`, for both the file and the checked [`Device`].
+/// Declares each number once, as `name: type, range => default`, for both the file and the checked [`Device`].
 /// A default may use the numbers before it.
 macro_rules! device {
     (|$architecture:ident, $processor:ident, $tree:ident| $($(#[$about:meta])* $key:ident: $type:ty, $range:expr => $default:expr;)*) => {
@@ -20,7 +20,11 @@ macro_rules! device {
                 optional {
                     /// The product's name.
                     marketing_name: String,
-                    $($(#[$about])* $key: $type,)*
+                    $(
+                        $(#[$about])*
+                        #[cfg_attr(test, schemars(range(min = *Allowed::$key().start(), max = *Allowed::$key().end())))]
+                        $key: $type,
+                    )*
                 }
                 unused {}
             }
@@ -34,6 +38,12 @@ macro_rules! device {
             $($(#[$about])* pub $key: $type,)*
         }
 
+        struct Allowed;
+
+        impl Allowed {
+            $(fn $key() -> std::ops::RangeInclusive<$type> { $range })*
+        }
+
         fn fill_in(
             section: &DeviceSection,
             $architecture: &Architecture,
@@ -41,7 +51,7 @@ macro_rules! device {
             $tree: &Tree,
         ) -> Result<Device, Problem> {
             $(let $key: $type = match section.$key {
-                Some(value) => within(value, $range).map_err(|message| at(stringify!($key)).problem(message))?,
+                Some(value) => within(value, Allowed::$key()).map_err(|message| at(stringify!($key)).problem(message))?,
                 None => $default,
             };)*
             let marketing_name = section.marketing_name.clone().filter(|name| !name.trim().is_empty());
@@ -174,6 +184,12 @@ impl Device {
             return Ok(Self { gfx_target_version: processor.gfx_target_version, ..device });
         };
         Err(at(key).problem(message))
+    }
+
+    /// Whether `capability` is given and lacks the bit for SRAM ECC.
+    pub(crate) fn turns_sram_ecc_off(&self) -> bool {
+        const SRAM_ECC: u32 = 0x0400_0000;
+        self.capability != 0 && self.capability & SRAM_ECC == 0
     }
 
     /// The enabled CUs.

@@ -14,10 +14,10 @@ macro_rules! section {
             unused { $($unused:ident),* }
         }
     )*) => {$(
-        $(#[$about])*
         #[derive(Clone, Debug, Default, Deserialize, Serialize)]
         #[serde(expecting = "an object")]
         #[cfg_attr(test, derive(schemars::JsonSchema), schemars(deny_unknown_fields))]
+        $(#[$about])*
         pub struct $name {
             $($(#[$required_about])* pub $required: $required_type,)*
             $(
@@ -28,9 +28,9 @@ macro_rules! section {
             $(
                 /// A key of rocjitsu's, with no effect in wavetank.
                 #[serde(skip_serializing)]
-                #[cfg_attr(test, schemars(with = "Option<serde_json::Value>", !skip_serializing))]
+                #[cfg_attr(test, schemars(!skip_serializing))]
                 #[expect(dead_code, reason = "declared so that the key is not reported as unknown")]
-                $unused: Option<serde::de::IgnoredAny>,
+                $unused: Option<serde_json::Value>,
             )*
         }
     )*};
@@ -39,6 +39,7 @@ pub(crate) use section;
 
 section! {
     /// A GPU for wavetank to simulate, in rocjitsu's format.
+    #[cfg_attr(test, schemars(title = "wavetank machine file"))]
     MachineFile {
         required {
             vm: Vm,
@@ -111,7 +112,8 @@ section! {
             #[serde(rename = "type")]
             #[cfg_attr(test, schemars(with = "Option<crate::Kind>"))]
             kind: String,
-            /// For a `compute_unit`: `num_wf_slots`, `sgprs_per_wf`, `vgprs_per_wf`, `lds_size_kb`. For an `iod`: `num_hbm_stacks`.
+            /// For a `compute_unit`: `num_wf_slots`, `sgprs_per_wf`, `vgprs_per_wf`, `lds_size_kb`.
+            /// For an `iod`: `num_hbm_stacks`.
             config: Vec<Setting>,
             children: Vec<Node>,
         }
@@ -134,7 +136,8 @@ section! {
     LinkRule {
         required {}
         optional {
-            /// `source -> destination`. Each is a dotted path from below the root to a port, and each `[expression]` in it turns into its value.
+            /// `source -> destination`. Each is a dotted path from below the root to a port,
+            /// and each `[expression]` in it turns into its value.
             pattern: String,
             /// The source, where there is no `pattern`.
             src: String,

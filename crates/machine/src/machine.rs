@@ -133,9 +133,9 @@ impl Machine {
         processor.isa.ok_or_else(|| Error::NotExecutable { origin: self.origin().into(), processor: processor.name })
     }
 
-    /// The target that the runtime reports: SRAM ECC on and XNACK off, where the processor has them.
+    /// The target that the runtime reports: XNACK off, and SRAM ECC on unless `capability` turns it off.
     pub fn target_id(&self) -> TargetId {
-        device_target(self.processor())
+        device_target(self.processor(), !self.device().turns_sram_ecc_off())
     }
 
     pub fn device(&self) -> &Device {

@@ -35,7 +35,7 @@ impl Preset {
 pub fn fitting_preset(target: &TargetId) -> Option<&'static str> {
     let (preset, chip) = for_processor(target.processor)?;
     let device = chip.or_else(|| Processor::by_name(Architecture::of(target.processor)?.processor))?;
-    target.runs_on(&device_target(device)).then_some(chip.map_or(preset.name, |chip| chip.name))
+    target.runs_on(&device_target(device, true)).then_some(chip.map_or(preset.name, |chip| chip.name))
 }
 
 /// The preset that stands for `processor`, and the chip to put in it if its own would not run that code.

@@ -52,10 +52,17 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     pub fn new(text: &str, origin: &'a str) -> Result<Self, Diagnostic> {
         check_length(text.len(), origin)?;
-        let mut json = text.trim_start_matches('\u{feff}').to_owned();
-        // rocjitsu's parser takes comments and trailing commas. What fails here fails in `parse` too, with its line.
-        let _ = json_strip_comments::strip(&mut json);
-        Ok(Self { origin, json })
+        let text = text.trim_start_matches('\u{feff}');
+        // rocjitsu's parser takes comments and trailing commas, so they become spaces.
+        let mut blanked = text.to_owned();
+        if json_strip_comments::strip(&mut blanked).is_err() {
+            let last_blanked = text.bytes().zip(blanked.bytes()).rposition(|(was, is)| was != is);
+            let line = line_at(text, last_blanked.unwrap_or(0));
+            return Err(unreadable(origin, line, "malformed JSON: a `/` that starts no comment".into()));
+        }
+        // A block comment loses its line breaks too.
+        let keep_line_break = |(offset, c)| if text.as_bytes()[offset] == b'\n' { '\n' } else { c };
+        Ok(Self { origin, json: blanked.char_indices().map(keep_line_break).collect() })
     }
 
     /// The file's sections. Each unknown key adds to `warnings`.
