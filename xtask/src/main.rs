@@ -1,6 +1,7 @@
 //! The project's chores, run as `cargo xtask TASK`.
 
 mod checks;
+mod demos;
 mod install;
 mod opcodes;
 mod process;
@@ -22,7 +23,8 @@ Usage: cargo xtask TASK
   lint           Check formatting and run clippy
   hipcc ARGS     Compile a HIP program with the kit; ARGS go to clang++
   bench [ARGS]   Compare the engine with PoCL; see `bench --help`
-  opcodes        Regenerate the opcode table from LLVM's disassembler";
+  opcodes        Regenerate the opcode table from LLVM's disassembler
+  demos          Recompile the kernels of `wavetank demo`";
 
 fn main() -> ExitCode {
     let mut arguments = env::args_os().skip(1);
@@ -44,6 +46,7 @@ fn run(task: &str, arguments: &[OsString]) -> Result<()> {
         ("hipcc", _) => hipcc(arguments)?,
         ("bench", _) => bench(arguments)?,
         ("opcodes", []) => opcodes::main()?,
+        ("demos", []) => demos::main()?,
         ("help" | "--help" | "-h", _) => writeln!(io::stdout(), "{USAGE}")?,
         _ => bail!("no such task, or it takes no arguments: `{task}`\n\n{USAGE}"),
     }
