@@ -181,6 +181,7 @@ pub(crate) enum Constants {
     F64,
     I16,
     F16,
+    Bf16,
     PkF16,
     PkBf16,
 }

@@ -188,8 +188,8 @@ impl Prober<'_, '_> {
     /// LLVM writes `lit(...)` around a literal that an inline constant could have stood for, such as 1.0.
     fn narrow_float(&mut self, field: &Field, position: usize) -> &'static str {
         let [f16, bf16] = [0x3c00, 0x3f80].map(|one| self.literal(field, position, one).starts_with("lit("));
-        let truncated = self.literal(field, position, 0x1234_5678) == "0x5678";
-        match (f16, bf16, truncated) {
+        let low_half_only = self.literal(field, position, 0x1234_0000).starts_with("lit(");
+        match (f16, bf16, low_half_only) {
             (true, _, true) => ":f16",
             (true, _, false) => ":pk_f16",
             (_, true, true) => ":bf16",

@@ -252,7 +252,7 @@ fn memory() -> Vec<Form> {
     let segment = |name, number: u64, address: &[Field]| {
         let data = [field("dst", 56..64).agpr_if(55).shown_by(&[0, bit(16)]), field("src", 40..48).agpr_if(55)];
         let flat = form("flat", 8, 0xdc00_0000 | number << 14, 18..25, &[&data, address].concat());
-        Form { name, unprobed: flat.unprobed | bits(14..16), ..flat }
+        Form { name, unprobed: flat.unprobed | bits(14..16) | bit(55), ..flat }
             .with_cache_bits([16, 17, 25])
             .with(&[("lds", 13, " lds")])
     };
@@ -282,7 +282,7 @@ fn memory() -> Vec<Form> {
 fn graphics() -> Vec<Form> {
     const ONE_CHANNEL: u64 = bit(8);
     let mimg = [
-        field("data", 40..48),
+        field("data", 40..48).agpr_if(16),
         field("vaddr", 32..40),
         field("base", 48..53).dropping(2),
         field("src", 53..58).dropping(2),

@@ -18,6 +18,10 @@ impl Decoder {
     pub(super) fn memory(self, instruction: &mut Instruction) -> Option<()> {
         let row = self.row;
         let fields = self.memory_fields()?;
+        let has_acc_bit = self.isa.has_unified_vgprs() || matches!(row.form, Form::Mubuf | Form::Mimg);
+        if self.acc_bit() && (fields.lds || !has_acc_bit) {
+            return None;
+        }
         instruction.fields = Fields::Memory(fields);
         for &slot in row.slots() {
             instruction.set(slot.role, self.memory_operand(slot, &fields)?);
@@ -48,7 +52,7 @@ impl Decoder {
             ..MemoryFields::default()
         };
         let buffer = |cache| MemoryFields {
-            offset: word.field(0, 12).into(),
+            offset: if row.has_role(Role::Base) { word.field(0, 12).into() } else { 0 },
             offen: word.bit(12),
             idxen: word.bit(13),
             ..cache
@@ -65,11 +69,7 @@ impl Decoder {
                 ..cached(16, 17, 25)
             },
             Form::Mubuf => {
-                let (lds, tfe) = (flag(has::LDS, 16), flag(has::TFE, 55));
-                if lds && tfe {
-                    return None;
-                }
-                MemoryFields { lds, tfe, ..buffer(cached(14, 17, 15)) }
+                MemoryFields { lds: flag(has::LDS, 16), tfe: flag(has::TFE, 55), ..buffer(cached(14, 17, 15)) }
             }
             Form::Mtbuf => {
                 MemoryFields { dfmt: word.byte(19, 4), nfmt: word.byte(23, 3), ..buffer(cached(14, 54, 53)) }
@@ -121,13 +121,25 @@ impl Decoder {
             return Some(Operand::None);
         }
         let unified = self.isa.has_unified_vgprs();
-        let acc = word.bit(match form {
-            Form::Ds => 25,
-            Form::Mimg => 16,
-            _ => 55,
-        });
         let widened = if unified && count > slot.count { accepts::ONLY_EVEN } else { 0 };
-        self.register(Slot { count, accepts: slot.accepts | widened, ..slot }, number, acc && unified)
+        let also = match slot.role {
+            Role::Base if fields.lds => accepts::EXEC,
+            // The table lacks this for a few atomics, whose returning form LLVM cannot read with AGPRs.
+            Role::Dst | Role::Src0 if flat => accepts::AGPR,
+            _ => 0,
+        };
+        let slot = Slot { count, accepts: slot.accepts | widened | also, ..slot };
+        self.register(slot, number, self.acc_bit() && unified)
+    }
+
+    /// From gfx90a on, it puts the data in AGPRs. Before, it is `tfe` of buffers and images, and otherwise reserved.
+    fn acc_bit(self) -> bool {
+        match self.row.form {
+            Form::Smem => false,
+            Form::Ds => self.word.bit(25),
+            Form::Mimg => self.word.bit(16),
+            _ => self.word.bit(55),
+        }
     }
 
     fn address_count(self, slot: Slot, fields: &MemoryFields) -> u8 {
@@ -145,6 +157,12 @@ impl Decoder {
         let gathers = slot.count == 4;
         let channels = if gathers { 4 } else { self.word.field(8, 4).count_ones().max(1) as u8 };
         let d16 = self.word.bit(63);
-        (if d16 { channels.div_ceil(2) } else { channels }) + u8::from(fields.tfe)
+        let count = (if d16 { channels.div_ceil(2) } else { channels }) + u8::from(fields.tfe);
+        // A count that the instruction cannot have reads as the least that it can.
+        match count {
+            3 if gathers => 2,
+            _ if self.row.has(has::ATOMIC) && !(slot.count..=2 * slot.count + 1).contains(&count) => slot.count,
+            _ => count,
+        }
     }
 }

@@ -15,7 +15,8 @@ impl Decoder {
     /// `acc` is the bit that chooses AGPRs, for operands that can be in either file.
     pub(super) fn operand(self, slot: Slot, code: u16, acc: bool) -> Option<Operand> {
         let literal = Operand::Literal((self.word.0 >> 32) as u32);
-        let special = |special| (Operand::Special(special), accepts::SCALAR);
+        let computed = if slot.count <= 2 { accepts::SCALAR | accepts::INLINE } else { 0 };
+        let special = |special| (Operand::Special(special), computed);
         let (operand, kind) = match code {
             _ if slot.is_implied_vcc() => return Some(Operand::Scalar { first: sreg::VCC, count: 2 }),
             _ if slot.is_implied_literal() => return Some(literal),

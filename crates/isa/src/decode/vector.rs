@@ -2,7 +2,7 @@
 
 use super::operand::V0;
 use super::{Decoder, Word, identify};
-use crate::table::{Form, Role, Row, Slot, has};
+use crate::table::{Form, Role, Row, Slot, accepts, has};
 use crate::{Class, Dpp, Fields, Instruction, Isa, MatrixFields, Modifiers, Operand, Part, Sdwa, Unused, sreg};
 
 /// `v_mfma_scale_*`, which is encoded as `v_mfma_ld_scale_b32` and then a matrix instruction.
@@ -14,7 +14,7 @@ pub(super) fn scaled_matrix(isa: Isa, load_row: &'static Row, load: Word, multip
     let decoder = Decoder { isa, row: load_row, word: load };
     for (index, &slot) in load_row.slots().iter().enumerate() {
         let bit = |first: u32| u8::from(load.bit(first + index as u32));
-        matrix.scale[index] = decoder.long_operand(slot)?;
+        matrix.scale[index] = decoder.long_operand(Slot { accepts: accepts::VGPR | accepts::INLINE, ..slot })?;
         matrix.scale_byte[index] = bit(11) + 2 * bit(59);
     }
     Some(Instruction { word: load.0, ..instruction })

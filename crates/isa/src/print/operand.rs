@@ -102,6 +102,7 @@ fn literal(out: &mut Formatter<'_>, bits: u32, constants: Constants) -> Result {
         Constants::B64 => is_inline_integer(bits),
         Constants::B32 | Constants::I16 => is_inline_integer(bits as i32) || any_float(&|float| float.f32 == bits),
         Constants::F16 => is_inline_integer(low as i16) || any_float(&|float| float.f16 == low),
+        Constants::Bf16 => is_inline_integer(low as i16) || any_float(&|float| float.f32 >> 16 == low.into()),
         Constants::PkF16 => is_inline_integer(bits as i32) || any_float(&|float| bits == float.f16.into()),
         Constants::PkBf16 => is_inline_integer(bits as i32) || any_float(&|float| bits == float.f32 >> 16),
     };

@@ -1,0 +1,5 @@
+mod candidates;
+mod llvm;
+mod roles;
+mod sweep;
+mod targets;
