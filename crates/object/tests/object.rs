@@ -182,6 +182,7 @@ fn inlined_headers_give_way_to_the_users_line() {
 #[test]
 fn demangles_only_cpp_names_and_only_so_far() {
     assert_eq!(demangle("_Z4halfPDF16_"), "half(_Float16*)");
+    assert_eq!(demangle("_ZL1kPi.intern.1f2e"), "k(int*)");
     assert_eq!(demangle("i"), "i");
     assert_eq!(demangle("a\x1b[2J"), "a\u{fffd}[2J");
     let doubling: String = "0123456789ABCDEFGHIJKLMNOPQRSTU".chars().map(|id| format!("S_IS{id}_S{id}_E")).collect();
