@@ -7,7 +7,7 @@ mod forms;
 
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
-use std::path::Path;
+use std::path::PathBuf;
 use std::{fs, thread};
 
 use anyhow::{Context, Result};
@@ -32,10 +32,14 @@ const HEADER: &str = "\
 ";
 
 pub fn main() -> Result<()> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates/isa/data/opcodes.txt");
+    let path = table_path();
     let table = table()?;
     let draft = path.with_extension("new");
     fs::write(&draft, table).and_then(|()| fs::rename(&draft, &path)).with_context(|| format!("{}", path.display()))
+}
+
+fn table_path() -> PathBuf {
+    wavetank_testkit::workspace_root().join("crates/isa/data/opcodes.txt")
 }
 
 fn table() -> Result<String> {
@@ -69,5 +73,18 @@ fn rows_of(target: &str) -> Result<Vec<Row>> {
             return Ok(rows);
         }
         llvm.answer().with_context(|| format!("disassembling for {target}"))?;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_checked_in_table_is_what_llvm_gives() {
+        if wavetank_testkit::tool("llvm-mc-22").is_some() {
+            let checked_in = fs::read_to_string(table_path()).unwrap();
+            assert!(checked_in.lines().eq(table().unwrap().lines()), "run `cargo xtask opcodes`");
+        }
     }
 }

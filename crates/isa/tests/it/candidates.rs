@@ -185,11 +185,13 @@ fn nominal_size(word: u128) -> usize {
 /// Where LLVM 22 is no oracle. It crashes on a literal in an 8-byte instruction, on the values of SDWA selectors
 /// that have no name, and on a scalar matrix of `f8f6f4`, for which it also wants 8 registers whatever the format.
 /// It reads the constant of `v_madmk` and its like as an operand code if it can, so that 0x80 prints as 0.
-/// And it refuses some float atomics that return into AGPRs.
+/// It refuses some float atomics that return into AGPRs, and lets `src_scc` and its like stand for the VGPR pair of
+/// `v_cvt_scalef32_sr_pk_fp4_f32`.
 fn trips_llvm(word: u128) -> bool {
     let field = |low: u32, width: u32| word >> low & mask(0..width);
     let literal = |low| field(low, 9) == 0xff;
     match field(26, 6) {
+        0x34 if field(16, 10) == 0x23e && matches!(field(32, 9), 235..=239 | 251..=253) => true,
         0x34 => {
             let scalar_dst = matches!(field(16, 10), ..0x100 | 0x289);
             let odd_matrix = |at: u32| {
