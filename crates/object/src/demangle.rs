@@ -57,6 +57,7 @@ fn source_form(mangled: &str) -> Option<String> {
 #[cfg(test)]
 #[test]
 fn gives_up_on_a_name_that_would_take_for_ever() {
-    let name = format!("_Z1f{}", "CI1".repeat(25));
+    let name = format!("_Z1fIX{}", "nw".repeat(35));
     assert_eq!(demangle(&name), name);
+    assert!(GAVE_UP.load(Ordering::Relaxed));
 }
