@@ -1,1 +1,29 @@
 //! What instructions do: wave state, micro-ops, handlers and the address map.
+//!
+//! An instruction's meaning is one expression in `meaning`. `lower` wraps it in the micro-ops that fetch its
+//! operands and apply its modifiers, `block` strings those together, and a [`Runner`] executes them.
+
+mod block;
+mod code_cache;
+mod fault;
+mod grid;
+mod host;
+mod lanewise;
+mod lower;
+mod meaning;
+mod memory;
+mod micro_op;
+mod mode;
+mod number;
+mod runner;
+mod value;
+mod wave;
+
+pub use code_cache::{CodeCache, Settings};
+pub use fault::{Cause, Fault};
+pub use grid::{BadDispatch, Dispatch, Grid, Workgroup};
+pub use host::Host;
+pub use memory::{AddressMap, BadAccess, PRIVATE_APERTURE, Reason, Region, SHARED_APERTURE, Word};
+pub use micro_op::Platform;
+pub use runner::{Progress, Runner, Slice};
+pub use wave::{LANES, Status, Wave};

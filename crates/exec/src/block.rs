@@ -1,0 +1,105 @@
+//! A run of instructions, decoded and lowered once. It goes on past conditional branches, which leave it early.
+
+use std::ops::Range;
+
+use wavetank_isa::{DecodeError, Instruction, decode};
+
+use crate::code_cache::{Context, Settings};
+use crate::fault::Cause;
+use crate::host::Handler;
+use crate::lower::{Sequel, lower};
+use crate::memory::Memory;
+use crate::micro_op::{Args, Env, Flow, MicroOp};
+use crate::wave::Wave;
+
+/// Bounds the code that blocks with different starts hold twice.
+const MAX_INSTRUCTIONS: usize = 256;
+const LONGEST_INSTRUCTION: usize = 16;
+
+/// An instruction's place in memory and among the micro-ops. Waits and no-ops have an empty range.
+pub(crate) struct Step {
+    pub pc: u64,
+    pub next_pc: u64,
+    pub instruction: Option<Instruction>,
+    ops: Range<usize>,
+}
+
+pub(crate) struct Block {
+    pub pc: u64,
+    pub context: Context,
+    pub steps: Vec<Step>,
+    ops: Vec<MicroOp>,
+    /// Why the last instruction cannot run. That is a fault only if a wave gets there.
+    pub refusal: Option<Cause>,
+    /// The bytes that all this was made from.
+    code: Vec<u8>,
+}
+
+impl Block {
+    pub fn new(pc: u64, context: Context, settings: &Settings, memory: &mut Memory) -> Block {
+        let mut block = Block { pc, context, steps: Vec::new(), ops: Vec::new(), refusal: None, code: Vec::new() };
+        // Under register indexing the context holds M0, which any instruction may change.
+        let limit = if context.mode.indexes_registers() { 1 } else { MAX_INSTRUCTIONS };
+        while block.append(settings, memory) == Sequel::Continues && block.steps.len() < limit {}
+        block
+    }
+
+    fn append(&mut self, settings: &Settings, memory: &mut Memory) -> Sequel {
+        let (pc, first_op) = (self.pc.wrapping_add(self.code.len() as u64), self.ops.len());
+        let fetched = self.fetch(pc, settings, memory);
+        let lowered = fetched.clone().and_then(|decoded| lower(&decoded, pc, self.context, settings, &mut self.ops));
+        let sequel = lowered.unwrap_or_else(|cause| {
+            self.refusal = Some(cause);
+            self.ops.truncate(first_op);
+            let entry = Handler::scalar(|_| Flow::Fault).entry(settings.host);
+            self.ops.push(MicroOp { entry, args: Args::default() });
+            Sequel::Ends
+        });
+        self.ops[first_op..].iter_mut().for_each(|op| op.args.origin = self.steps.len() as u16);
+        let next_pc = self.pc.wrapping_add(self.code.len() as u64);
+        self.steps.push(Step { pc, next_pc, instruction: fetched.ok(), ops: first_op..self.ops.len() });
+        sequel
+    }
+
+    fn fetch(&mut self, pc: u64, settings: &Settings, memory: &mut Memory) -> Result<Instruction, Cause> {
+        let mut buffer = [0; LONGEST_INSTRUCTION];
+        // The last instructions of a region have fewer bytes after them.
+        let mut lengths = (4..=LONGEST_INSTRUCTION).rev().step_by(4).filter(|_| pc.is_multiple_of(4));
+        let length = lengths.find(|&length| memory.read(pc, &mut buffer[..length]).is_ok()).ok_or(Cause::Fetch)?;
+        let decoded = decode(settings.isa, &buffer[..length]);
+        self.code.extend(&buffer[..decoded.as_ref().map_or(length, |instruction| instruction.size.into())]);
+        decoded.map_err(|error| match error {
+            DecodeError::Truncated => Cause::Fetch,
+            _ => Cause::Illegal { word: u32::from_le_bytes([buffer[0], buffer[1], buffer[2], buffer[3]]) },
+        })
+    }
+
+    /// Whether memory still holds this code. Programs free code and load other code at its address.
+    pub fn is_current(&self, memory: &mut Memory) -> bool {
+        let mut buffer = [0; MAX_INSTRUCTIONS * LONGEST_INSTRUCTION];
+        let now = &mut buffer[..self.code.len()];
+        self.refusal != Some(Cause::Fetch) && memory.read(self.pc, now).is_ok() && *now == self.code
+    }
+
+    pub fn micro_ops(&self) -> usize {
+        self.ops.len()
+    }
+
+    /// Runs until an instruction does anything but go on to the next. Returns what it did, and its number.
+    #[inline(always)]
+    pub fn run(&self, wave: &mut Wave, env: &mut Env) -> (Flow, usize) {
+        for op in &self.ops {
+            let flow = op.entry.call(wave, env, &op.args);
+            if flow != Flow::Next {
+                return (flow, op.args.origin.into());
+            }
+        }
+        (Flow::Next, self.steps.len() - 1)
+    }
+
+    /// Runs one instruction.
+    pub fn step(&self, number: usize, wave: &mut Wave, env: &mut Env) -> Flow {
+        let ops = &self.ops[self.steps[number].ops.clone()];
+        ops.iter().map(|op| op.entry.call(wave, env, &op.args)).find(|flow| *flow != Flow::Next).unwrap_or(Flow::Next)
+    }
+}

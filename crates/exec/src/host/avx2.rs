@@ -1,0 +1,131 @@
+//! The AVX2 versions of the methods of `Host`.
+
+use std::arch::is_x86_feature_detected as has;
+use std::arch::x86_64::*;
+use std::mem::transmute;
+
+use super::Pattern;
+use crate::wave::Row;
+
+pub fn is_available() -> bool {
+    has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
+}
+
+#[inline(always)]
+fn vectors(row: &Row) -> &[__m256; 8] {
+    // SAFETY: a row has the size of eight vectors and a stricter alignment, and any bits are valid for both.
+    unsafe { &*std::ptr::from_ref(row).cast() }
+}
+
+#[inline(always)]
+fn vector(group: &[u32; 8]) -> __m256i {
+    // SAFETY: the sizes are equal, and any bits are valid for both.
+    unsafe { transmute(*group) }
+}
+
+#[inline(always)]
+fn group(vector: __m256i) -> [u32; 8] {
+    // SAFETY: the sizes are equal, and any bits are valid for both.
+    unsafe { transmute(vector) }
+}
+
+/// The eight bits of a group's mask, as sign bits.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn signs(mask: u64, group: usize) -> __m256i {
+    let half = _mm256_set1_epi32((mask >> (group / 4 * 32)) as i32);
+    let first = _mm256_set1_epi32(group as i32 % 4 * 8);
+    _mm256_sllv_epi32(half, _mm256_sub_epi32(_mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24), first))
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn merge(into: &mut Row, value: &Row, lanes: u64) {
+    for index in 0..8 {
+        let mask = _mm256_castsi256_ps(signs(lanes, index));
+        let merged = _mm256_blendv_ps(vectors(into)[index], vectors(value)[index], mask);
+        // SAFETY: a row holds eight aligned vectors. Volatile, or LLVM makes it `vmaskmovps`, five times slower on Zen.
+        unsafe { std::ptr::from_mut(into).cast::<__m256>().add(index).write_volatile(merged) };
+    }
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn expand(mask: u64) -> Row {
+    let mut row = Row::ZERO;
+    for (index, lanes) in row.0.as_chunks_mut().0.iter_mut().enumerate() {
+        *lanes = group(signs(mask, index));
+    }
+    row
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn collect(row: &Row) -> u64 {
+    let mut mask = 0;
+    for (index, &vector) in vectors(row).iter().enumerate() {
+        mask |= (_mm256_movemask_ps(vector) as u64) << (8 * index);
+    }
+    mask
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn pattern(offsets: &[u32; 8], step: u32) -> Pattern {
+    let distances = _mm256_sub_epi32(vector(offsets), _mm256_set1_epi32(offsets[0] as i32));
+    let steps = _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32(step as i32));
+    let errors = _mm256_xor_si256(distances, steps);
+    if _mm256_testz_si256(errors, errors) == 1 {
+        Pattern::Consecutive
+    } else if _mm256_testz_si256(distances, distances) == 1 {
+        Pattern::Uniform
+    } else {
+        Pattern::Scattered
+    }
+}
+
+/// Transposes the 4 by 4 dwords in each half of four vectors.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn transpose([a, b, c, d]: [__m256i; 4]) -> [__m256i; 4] {
+    let (ab_low, ab_high) = (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+    let (cd_low, cd_high) = (_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
+    [
+        _mm256_unpacklo_epi64(ab_low, cd_low),
+        _mm256_unpackhi_epi64(ab_low, cd_low),
+        _mm256_unpacklo_epi64(ab_high, cd_high),
+        _mm256_unpackhi_epi64(ab_high, cd_high),
+    ]
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+pub unsafe fn load_pairs(places: [*mut u8; 8]) -> [[u32; 8]; 2] {
+    // SAFETY: the caller promises eight bytes at each place.
+    let pair = |lane: usize| unsafe { super::load::<i64>(places[lane]) };
+    let first = _mm256_castsi256_ps(_mm256_setr_epi64x(pair(0), pair(1), pair(4), pair(5)));
+    let second = _mm256_castsi256_ps(_mm256_setr_epi64x(pair(2), pair(3), pair(6), pair(7)));
+    let (low, high) = (_mm256_shuffle_ps::<0x88>(first, second), _mm256_shuffle_ps::<0xdd>(first, second));
+    [group(_mm256_castps_si256(low)), group(_mm256_castps_si256(high))]
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+pub unsafe fn load_quads(places: [*mut u8; 8]) -> [[u32; 8]; 4] {
+    // SAFETY: the caller promises sixteen bytes at each place.
+    let two = |lane: usize| unsafe { _mm256_loadu2_m128i(places[lane + 4].cast(), places[lane].cast()) };
+    let [a, b, c, d] = transpose([two(0), two(1), two(2), two(3)]);
+    [group(a), group(b), group(c), group(d)]
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+pub unsafe fn store_quads(places: [*mut u8; 8], [a, b, c, d]: [&[u32; 8]; 4]) {
+    let quads = transpose([vector(a), vector(b), vector(c), vector(d)]);
+    for (lane, place) in places.into_iter().enumerate() {
+        let both = quads[lane % 4];
+        let quad = if lane < 4 { _mm256_castsi256_si128(both) } else { _mm256_extracti128_si256::<1>(both) };
+        // SAFETY: the caller promises sixteen bytes at each place.
+        unsafe { _mm_storeu_si128(place.cast(), quad) };
+    }
+}

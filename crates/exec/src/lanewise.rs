@@ -1,0 +1,239 @@
+//! Turns a function of one lane into a handler for a whole wave.
+
+use crate::host::Handler;
+use crate::micro_op::{Cx, Flow, vector_handler};
+use crate::number::Float;
+use crate::value::{Function, Kind, Output, Value};
+use crate::wave::{LANES, Row, TEMPORARY_ROWS};
+
+/// Two temporary rows that lowering never hands out: a result waits here while its NaNs are repaired.
+pub(crate) const PENDING_ROWS: u16 = TEMPORARY_ROWS - 2;
+
+/// The meaning of a vector ALU instruction, with what lowering must know to surround it.
+#[derive(Clone, Copy)]
+pub(crate) struct Alu {
+    pub handler: Handler,
+    pub sources: [Kind; 4],
+    pub result: Kind,
+    pub makes_mask: bool,
+    /// Takes the handler's place under `clamp`.
+    pub saturating: Option<Handler>,
+    pub layout: Layout,
+    pub denormals: Denormals,
+    /// The result follows the rounding mode.
+    pub rounds: bool,
+    /// The first two sources change places.
+    pub reversed: bool,
+    /// The destination is also the last source.
+    pub accumulates: bool,
+    /// A 16-bit result leaves the other half of its register alone, where others clear it.
+    pub keeps_other_half: bool,
+    pub writes_exec: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Layout {
+    Plain,
+    /// Done twice, on the low and on the high halves.
+    Packed,
+    /// `op_sel` picks a dword of each 64-bit source.
+    PicksDwords,
+    /// Done for each dword of the destination and of the third source, with its number as the parameter.
+    EachDword,
+    /// Each source is an f32 or either f16 of its register. The result is an f32, or an f16 in the given half.
+    Mixed {
+        half: Option<u32>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Denormals {
+    ByMode,
+    Flushed,
+    Kept,
+}
+
+impl Alu {
+    fn new<S, F: Function<S>>(handler: Handler) -> Alu {
+        Alu {
+            handler,
+            sources: F::SOURCES,
+            result: F::RESULT,
+            makes_mask: F::Output::HAS_FLAG,
+            saturating: None,
+            layout: Layout::Plain,
+            denormals: Denormals::ByMode,
+            rounds: false,
+            reversed: false,
+            accumulates: false,
+            keeps_other_half: false,
+            writes_exec: false,
+        }
+    }
+
+    pub fn or_saturating<S>(self, function: impl Function<S>) -> Alu {
+        Alu { saturating: Some(lanes(function).handler), ..self }
+    }
+
+    /// The f16 form of an f32 instruction. An f32 has enough bits that rounding twice gives the right f16.
+    pub fn on_halves(self) -> Alu {
+        self.with_half_sources().with_half_result()
+    }
+
+    pub fn with_half_sources(self) -> Alu {
+        Alu { sources: self.sources.map(halved), ..self }
+    }
+
+    pub fn with_half_result(self) -> Alu {
+        Alu { result: halved(self.result), ..self }
+    }
+
+    pub fn packed(self) -> Alu {
+        Alu { layout: Layout::Packed, ..self }
+    }
+
+    pub fn picking_dwords(self) -> Alu {
+        Alu { layout: Layout::PicksDwords, ..self }
+    }
+
+    pub fn for_each_dword(self) -> Alu {
+        Alu { layout: Layout::EachDword, ..self }
+    }
+
+    pub fn mixed(self, half: Option<u32>) -> Alu {
+        Alu { layout: Layout::Mixed { half }, ..self }
+    }
+
+    pub fn with_denormals(self, denormals: Denormals) -> Alu {
+        Alu { denormals, ..self }
+    }
+
+    pub fn rounded(self) -> Alu {
+        Alu { rounds: true, ..self }
+    }
+
+    pub fn reversed(self) -> Alu {
+        Alu { reversed: !self.reversed, ..self }
+    }
+
+    pub fn accumulating(self) -> Alu {
+        Alu { accumulates: true, ..self }
+    }
+
+    pub fn keeping_other_half(self) -> Alu {
+        Alu { keeps_other_half: true, ..self }
+    }
+}
+
+fn halved(kind: Kind) -> Kind {
+    if kind == Kind::F32 { Kind::F16 } else { kind }
+}
+
+/// Applies a function to every lane, bit for bit.
+pub(crate) fn lanes<S, F: Function<S>>(function: F) -> Alu {
+    Alu::new::<S, F>(vector_handler!(|cx| {
+        let results = Results::compute(&cx, function, |_| false);
+        results.commit(cx, F::RESULT, F::Output::HAS_FLAG)
+    }))
+}
+
+/// Like [`lanes`], for arithmetic. Which NaN the host gives depends on the order in which its compiler put the
+/// operands, so a NaN result is replaced by the GPU's: the first NaN source made quiet, or else the default NaN.
+pub(crate) fn float<S, T: Float, F: Function<S, A = T, Output = T>>(function: F) -> Alu {
+    Alu::new::<S, F>(vector_handler!(|cx| {
+        let results = Results::compute(&cx, function, T::is_nan);
+        if !results.any_nan {
+            return results.commit(cx, T::KIND, false);
+        }
+        *cx.wave.row_mut(PENDING_ROWS) = results.low;
+        if T::KIND == Kind::F64 {
+            *cx.wave.row_mut(PENDING_ROWS + 1) = results.high;
+        }
+        let source = |index: usize| cx.args.src[if F::SOURCES[index] == T::KIND { index } else { 0 }];
+        let args = crate::micro_op::Args { src: [PENDING_ROWS, source(0), source(1), source(2)], ..*cx.args };
+        lanes(T::repair_nan).handler.entry(cx.host).call(cx.wave, cx.env, &args)
+    }))
+}
+
+struct Results {
+    low: Row,
+    high: Row,
+    flags: Row,
+    any_nan: bool,
+}
+
+impl Results {
+    #[inline(always)]
+    fn compute<S, F: Function<S>>(cx: &Cx, function: F, is_nan: impl Fn(F::Output) -> bool) -> Results {
+        // At most one source is a mask.
+        let flags = match const { flag_source(F::SOURCES) } {
+            Some(index) => cx.host.expand(cx.wave.pair(cx.args.src[index] as u8)),
+            None => Row::ZERO,
+        };
+        let (a, b) = (Source::new::<F::A>(cx, 0, &flags), Source::new::<F::B>(cx, 1, &flags));
+        let (c, d) = (Source::new::<F::C>(cx, 2, &flags), Source::new::<F::D>(cx, 3, &flags));
+        let (mut low, mut high, mut flags, mut nans) = (Row::ZERO, Row::ZERO, Row::ZERO, 0);
+        for lane in 0..LANES {
+            let output = function.apply(a.at(lane), b.at(lane), c.at(lane), d.at(lane));
+            let (value, flag) = output.split();
+            (low[lane], high[lane]) = value.to_words();
+            flags[lane] = flag.to_words().0;
+            nans |= is_nan(output).to_words().0;
+        }
+        Results { low, high, flags, any_nan: nans != 0 }
+    }
+
+    #[inline(always)]
+    fn commit(&self, mut cx: Cx, kind: Kind, has_flag: bool) -> Flow {
+        let lanes = cx.lanes();
+        if kind.dwords() > 0 {
+            cx.write(cx.args.dst, &self.low, lanes);
+        }
+        if kind.dwords() > 1 {
+            cx.write(cx.args.dst + 1, &self.high, lanes);
+        }
+        if has_flag {
+            cx.wave.set_pair(cx.args.mask_dst, cx.host.collect(&self.flags) & lanes);
+        }
+        Flow::Next
+    }
+}
+
+const fn flag_source(sources: [Kind; 4]) -> Option<usize> {
+    match sources {
+        [_, _, Kind::Flag, _] => Some(2),
+        [_, _, _, Kind::Flag] => Some(3),
+        _ => None,
+    }
+}
+
+struct Source<'a> {
+    low: &'a Row,
+    high: &'a Row,
+    parameter: u64,
+}
+
+impl<'a> Source<'a> {
+    #[inline(always)]
+    fn new<T: Value>(cx: &'a Cx, index: usize, flags: &'a Row) -> Source<'a> {
+        let (low, high) = if const { matches!(T::KIND, Kind::Flag) } {
+            (flags, &Row::ZERO)
+        } else if const { T::KIND.dwords() == 0 } {
+            (&Row::ZERO, &Row::ZERO)
+        } else if const { T::KIND.dwords() == 1 } {
+            (cx.source(index), &Row::ZERO)
+        } else {
+            (cx.source(index), cx.wave.row(cx.args.src[index] + 1))
+        };
+        Source { low, high, parameter: cx.args.imm[0] }
+    }
+
+    #[inline(always)]
+    fn at<T: Value>(&self, lane: usize) -> T {
+        match T::KIND {
+            Kind::Parameter => T::from_pair(self.parameter),
+            Kind::LaneId => T::from_words(lane as u32, 0),
+            _ => T::from_words(self.low[lane], self.high[lane]),
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! Which host addresses the GPU may touch.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
+use std::sync::{PoisonError, RwLock};
+
+use super::view::View;
+
+/// How many freed regions are remembered, to explain a use after free.
+const FREED_HISTORY: usize = 256;
+/// An access this close to a region is described by its distance from it.
+const NEAR: u64 = 1 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Region {
+    pub start: u64,
+    pub len: u64,
+    pub writable: bool,
+    /// The program's own memory, which it may unmap without telling us. Its pages are probed before use.
+    pub borrowed: bool,
+}
+
+impl Region {
+    pub fn end(&self) -> u64 {
+        self.start.saturating_add(self.len)
+    }
+
+    fn contains(&self, address: u64) -> bool {
+        (self.start..self.end()).contains(&address)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BadAccess {
+    pub address: u64,
+    pub len: u64,
+    pub write: bool,
+    pub reason: Reason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Unmapped,
+    Before(Region),
+    After(Region),
+    Freed(Region),
+    ReadOnly(Region),
+    Misaligned,
+}
+
+impl std::error::Error for BadAccess {}
+
+/// Continues a sentence whose subject is whoever made the access.
+impl fmt::Display for BadAccess {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let BadAccess { address, len, write, reason } = *self;
+        let allocation = |region: Region| format!("a {}-byte allocation", grouped(region.len));
+        write!(f, "{} {} ", if write { "wrote" } else { "read" }, bytes(len))?;
+        match reason {
+            Reason::Unmapped if address < 4096 => write!(f, "through a null pointer (address {address:#x})"),
+            Reason::Unmapped => write!(f, "at {address:#x}, which is not mapped to the GPU"),
+            Reason::Misaligned => write!(f, "at the misaligned address {address:#x}"),
+            Reason::Freed(region) => write!(f, "at {address:#x}, in {} that was freed", allocation(region)),
+            Reason::ReadOnly(region) => write!(f, "at {address:#x}, in {} that is read-only", allocation(region)),
+            Reason::Before(region) if region.start - address <= len => {
+                write!(f, "just before the start of {}", allocation(region))
+            }
+            Reason::Before(region) => {
+                write!(f, "at {} before the start of {}", bytes(region.start - address), allocation(region))
+            }
+            Reason::After(region) => match address.checked_sub(region.end()) {
+                None => write!(f, "across the end of {}", allocation(region)),
+                Some(0) => write!(f, "just past the end of {}", allocation(region)),
+                Some(distance) => write!(f, "at {} past the end of {}", bytes(distance), allocation(region)),
+            },
+        }
+    }
+}
+
+fn bytes(count: u64) -> String {
+    format!("{} byte{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+fn grouped(number: u64) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
+}
+
+#[derive(Default)]
+pub(super) struct Regions {
+    by_start: BTreeMap<u64, Region>,
+    freed: VecDeque<Region>,
+}
+
+impl Regions {
+    fn at_or_before(&self, address: u64) -> Option<Region> {
+        self.by_start.range(..=address).next_back().map(|(_, region)| *region)
+    }
+
+    pub fn at(&self, address: u64) -> Option<Region> {
+        self.at_or_before(address).filter(|region| region.contains(address))
+    }
+
+    /// Why nothing is at `address`.
+    pub fn explain(&self, address: u64) -> Reason {
+        if let Some(freed) = self.freed.iter().rev().find(|region| region.contains(address)) {
+            return Reason::Freed(*freed);
+        }
+        let below = self.at_or_before(address).filter(|region| !region.contains(address));
+        let below = below.map(|region| (address - region.end(), Reason::After(region)));
+        let above = self.by_start.range(address..).next().filter(|(start, _)| **start > address);
+        let above = above.map(|(start, region)| (start - address, Reason::Before(*region)));
+        let nearest = below.into_iter().chain(above).min_by_key(|(distance, _)| *distance);
+        nearest.filter(|(distance, _)| *distance < NEAR).map_or(Reason::Unmapped, |(_, reason)| reason)
+    }
+
+    /// Removes a range, and returns the pieces of regions that were in it.
+    fn cut(&mut self, start: u64, end: u64) -> Vec<Region> {
+        let overlapping = self.by_start.range(..end).rev().map(|(_, region)| *region);
+        let overlapping: Vec<Region> = overlapping.take_while(|region| region.end() > start && start < end).collect();
+        let piece = |region: Region, from: u64, to: u64| Region { start: from, len: to.saturating_sub(from), ..region };
+        for &region in &overlapping {
+            self.by_start.remove(&region.start);
+            let rest = [piece(region, region.start, start), piece(region, end, region.end())];
+            self.by_start.extend(rest.into_iter().filter(|rest| rest.len > 0).map(|rest| (rest.start, rest)));
+        }
+        overlapping.into_iter().map(|region| piece(region, region.start.max(start), region.end().min(end))).collect()
+    }
+}
+
+/// A GPU address is the host address, so this only says which ranges are the GPU's.
+///
+/// A worker holds the map shared for a slice of its time, and so changing it waits for each worker's next safepoint.
+#[derive(Default)]
+pub struct AddressMap {
+    regions: RwLock<Regions>,
+}
+
+/// Copies and fills let go of the map after this many bytes.
+const CHUNK: u64 = 4 << 20;
+
+impl AddressMap {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a region, in place of whatever it overlaps.
+    ///
+    /// # Safety
+    /// Until it is unmapped, a region that is not borrowed must stay readable, and writable if it says so. Rust code
+    /// may hold no reference into it.
+    pub unsafe fn map(&self, region: Region) {
+        let mut regions = self.regions.write().unwrap_or_else(PoisonError::into_inner);
+        regions.cut(region.start, region.end());
+        if region.len > 0 {
+            regions.by_start.insert(region.start, region);
+        }
+    }
+
+    /// Removes a range, and returns once no worker can touch it.
+    pub fn unmap(&self, start: u64, len: u64) {
+        let mut regions = self.regions.write().unwrap_or_else(PoisonError::into_inner);
+        let removed = regions.cut(start, start.saturating_add(len));
+        regions.freed.extend(removed);
+        let excess = regions.freed.len().saturating_sub(FREED_HISTORY);
+        regions.freed.drain(..excess);
+    }
+
+    pub(super) fn view(&self) -> View<'_> {
+        View::new(self.regions.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn region_at(&self, address: u64) -> Option<Region> {
+        self.view().regions.at(address)
+    }
+
+    pub fn read(&self, address: u64, into: &mut [u8]) -> Result<(), BadAccess> {
+        self.view().read(address, into)
+    }
+
+    pub fn write(&self, address: u64, from: &[u8]) -> Result<(), BadAccess> {
+        let mut view = self.view();
+        let to = view.pointer(address, from.len() as u64, true)?;
+        // SAFETY: the range was checked, and stays mapped while `view` lives.
+        unsafe { std::ptr::copy(from.as_ptr(), to, from.len()) };
+        Ok(())
+    }
+
+    /// Copies upwards, a chunk at a time.
+    pub fn copy(&self, to: u64, from: u64, len: u64) -> Result<(), BadAccess> {
+        for done in (0..len).step_by(CHUNK as usize) {
+            let (mut view, count) = (self.view(), CHUNK.min(len - done));
+            let source = view.pointer(from.wrapping_add(done), count, false)?;
+            let target = view.pointer(to.wrapping_add(done), count, true)?;
+            // SAFETY: both ranges were checked, and stay mapped while `view` lives.
+            unsafe { std::ptr::copy(source, target, count as usize) };
+        }
+        Ok(())
+    }
+
+    /// Repeats `pattern` over a range.
+    pub fn fill(&self, to: u64, len: u64, pattern: &[u8]) -> Result<(), BadAccess> {
+        let block = pattern.repeat((len.min(1 << 16) as usize).div_ceil(pattern.len().max(1)));
+        (0..len).step_by(block.len().max(1)).try_for_each(|done| {
+            self.write(to.wrapping_add(done), &block[..(len - done).min(block.len() as u64) as usize])
+        })
+    }
+
+    pub fn load<T: Word>(&self, address: u64) -> Result<T, BadAccess> {
+        let mut view = self.view();
+        let place = view.aligned::<T>(address, false)?;
+        // SAFETY: the word is aligned and readable while `view` lives.
+        Ok(unsafe { T::load(place) })
+    }
+
+    pub fn store<T: Word>(&self, address: u64, value: T) -> Result<(), BadAccess> {
+        self.update(address, |_| value).map(drop)
+    }
+
+    /// Changes a word atomically, and returns its old value.
+    pub fn update<T: Word>(&self, address: u64, change: impl Fn(T) -> T) -> Result<T, BadAccess> {
+        let mut view = self.view();
+        let place = view.aligned::<T>(address, true)?;
+        // SAFETY: the word is aligned and writable while `view` lives.
+        Ok(unsafe { T::update(place, change) })
+    }
+}
+
+/// An integer that the host can read and change atomically. All accesses are sequentially consistent.
+pub trait Word: Copy {
+    /// # Safety
+    /// `place` is aligned and readable.
+    unsafe fn load(place: *mut u8) -> Self;
+
+    /// # Safety
+    /// `place` is aligned and writable.
+    unsafe fn update(place: *mut u8, change: impl Fn(Self) -> Self) -> Self;
+}
+
+macro_rules! words {
+    ($($word:ty: $atomic:ty),*) => {$(
+        impl Word for $word {
+            #[inline(always)]
+            unsafe fn load(place: *mut u8) -> Self {
+                // SAFETY: as the caller promises.
+                unsafe { <$atomic>::from_ptr(place.cast()) }.load(SeqCst)
+            }
+
+            #[inline(always)]
+            unsafe fn update(place: *mut u8, change: impl Fn(Self) -> Self) -> Self {
+                // SAFETY: as the caller promises.
+                unsafe { <$atomic>::from_ptr(place.cast()) }.update(SeqCst, SeqCst, change)
+            }
+        }
+    )*};
+}
+
+words!(u16: AtomicU16, u32: AtomicU32, u64: AtomicU64);

@@ -1,0 +1,18 @@
+//! Guest memory. It is shared and racy, so it is reached only here, through raw pointers, after a check.
+#![allow(unsafe_code)]
+
+mod access;
+mod map;
+mod transfer;
+mod view;
+
+pub(crate) use access::{ADJACENT, Buffer, Memory, Refusal, Shape};
+pub use map::{AddressMap, BadAccess, Reason, Region, Word};
+pub(crate) use transfer::Element;
+
+/// Flat addresses in the 4 GiB from here reach the workgroup's LDS.
+pub const SHARED_APERTURE: u64 = 1 << 48;
+/// Flat addresses in the 4 GiB from here reach the lane's private memory.
+pub const PRIVATE_APERTURE: u64 = 2 << 48;
+/// Where each wave sees its own scratch through a buffer resource. It fits their 48 bits, and is no user address.
+pub(crate) const SCRATCH_BACKING: u64 = 0xffff << 32;

@@ -1,0 +1,315 @@
+//! The second half of a memory instruction: moves data between registers and the places that `access` checked.
+
+use super::access::{ADJACENT, Extent, Memory, Part, Refusal, Shape};
+use super::view::host_pointer;
+use super::{BadAccess, Word};
+use crate::fault::Cause;
+use crate::host::{Host, Pattern, load, store};
+use crate::value::{Value, join};
+use crate::wave::{Row, Wave, lanes_of};
+
+/// What one register holds of a lane's memory.
+pub(crate) trait Element: Copy {
+    fn extend(self) -> u32;
+    fn truncate(register: u32) -> Self;
+}
+
+macro_rules! elements {
+    ($($element:ty),*) => {$(
+        impl Element for $element {
+            #[inline(always)]
+            fn extend(self) -> u32 {
+                self as u32
+            }
+
+            #[inline(always)]
+            fn truncate(register: u32) -> Self {
+                register as Self
+            }
+        }
+    )*};
+}
+
+elements!(u8, i8, u16, i16, u32);
+
+impl Part {
+    #[inline(always)]
+    fn at(&self, offset: u32, word: usize) -> *mut u8 {
+        self.base.wrapping_add(offset as usize + self.deltas[word] as usize)
+    }
+
+    #[inline(always)]
+    fn places(&self, offsets: &[u32; 8]) -> [*mut u8; 8] {
+        let mut places = [self.base; 8];
+        for lane in 0..8 {
+            places[lane] = self.at(offsets[lane], 0);
+        }
+        places
+    }
+
+    /// A lane's words follow one another, so that pairs of them can and must move untorn.
+    #[inline(always)]
+    fn is_packed<const N: usize>(&self) -> bool {
+        N > 1 && self.deltas[..N] == ADJACENT[..N]
+    }
+
+    /// The place of a lane's byte, for the parts that are not whole.
+    fn byte(&self, offset: u32, byte: usize) -> Option<*mut u8> {
+        let misalignment = offset as usize % 4;
+        match self.extent {
+            Extent::Word(word) if usize::from(word) != byte / 4 => None,
+            Extent::Word(_) | Extent::Whole => Some(self.at(offset, byte / 4).wrapping_add(byte % 4)),
+            Extent::Bytes => {
+                let (dword, within) = ((misalignment + byte) / 4, (misalignment + byte) % 4);
+                Some(self.at(offset & !3, 0).wrapping_add(dword * self.deltas[1] as usize + within))
+            }
+        }
+    }
+
+    /// # Safety
+    /// The part is whole, and `offset` is that of one of its lanes.
+    #[inline(always)]
+    unsafe fn load_lane<E: Element, const N: usize>(&self, offset: u32) -> [u32; N] {
+        let mut words = [0; N];
+        for word in 0..N {
+            let place = self.at(offset, word);
+            if !self.is_packed::<N>() || word == N - 1 && N % 2 == 1 {
+                // SAFETY: as the caller promises.
+                words[word] = unsafe { load::<E>(place) }.extend();
+            } else if word % 2 == 0 {
+                // SAFETY: as the caller promises, and the next word follows this one.
+                (words[word], words[word + 1]) = unsafe { load::<u64>(place) }.to_words();
+            }
+        }
+        words
+    }
+
+    /// # Safety
+    /// The part is whole and writable, and `offset` is that of one of its lanes.
+    #[inline(always)]
+    unsafe fn store_lane<E: Element, const N: usize>(&self, offset: u32, rows: &[&Row; N], lane: usize) {
+        for word in 0..N {
+            let place = self.at(offset, word);
+            if !self.is_packed::<N>() || word == N - 1 && N % 2 == 1 {
+                // SAFETY: as the caller promises.
+                unsafe { store(place, E::truncate(rows[word][lane])) };
+            } else if word % 2 == 0 {
+                // SAFETY: as the caller promises, and the next word follows this one.
+                unsafe { store(place, join(rows[word][lane], rows[word + 1][lane])) };
+            }
+        }
+    }
+
+    /// # Safety
+    /// The part is whole, and has all eight lanes.
+    #[inline(always)]
+    unsafe fn load_group<E: Element, const N: usize>(&self, host: Host, offsets: &[u32; 8]) -> [[u32; 8]; N] {
+        let mut groups = [[0; 8]; N];
+        match host.pattern(offsets, size_of::<E>() as u32) {
+            Pattern::Uniform => {
+                // SAFETY: as the caller promises.
+                let words = unsafe { self.load_lane::<E, N>(offsets[0]) };
+                for word in 0..N {
+                    groups[word] = [words[word]; 8];
+                }
+            }
+            Pattern::Consecutive => {
+                for (word, group) in groups.iter_mut().enumerate() {
+                    // SAFETY: checked offsets are below 2^31 and so do not wrap: the lanes' elements are these.
+                    let elements = unsafe { self.at(offsets[0], word).cast::<[E; 8]>().read_unaligned() };
+                    for lane in 0..8 {
+                        group[lane] = elements[lane].extend();
+                    }
+                }
+            }
+            Pattern::Scattered if N == 2 && self.is_packed::<N>() => {
+                // SAFETY: each lane has two adjacent words.
+                groups.copy_from_slice(&unsafe { host.load_pairs(self.places(offsets)) });
+            }
+            Pattern::Scattered if N == 4 && self.is_packed::<N>() => {
+                // SAFETY: each lane has four adjacent words.
+                groups.copy_from_slice(&unsafe { host.load_quads(self.places(offsets)) });
+            }
+            Pattern::Scattered => {
+                for (word, group) in groups.iter_mut().enumerate() {
+                    for lane in 0..8 {
+                        // SAFETY: as the caller promises.
+                        group[lane] = unsafe { self.at(offsets[lane], word).cast::<E>().read_unaligned() }.extend();
+                    }
+                }
+            }
+        }
+        groups
+    }
+}
+
+impl Memory<'_> {
+    /// The places were checked for one shape. Lowering pairs the halves, and this makes a slip there safe.
+    #[inline(always)]
+    fn expect(&self, bytes: usize, write: bool) {
+        assert!(self.shape == Shape { bytes: bytes as u8, write }, "the halves of an access disagree");
+    }
+
+    /// Reads `N` elements for each lane, into the given rows.
+    #[inline(always)]
+    pub fn load<E: Element, const N: usize>(&self, host: Host, wave: &mut Wave, rows: &[u16; 4]) {
+        self.expect(N * size_of::<E>(), false);
+        if self.out_of_range != 0 {
+            self.clear_out_of_range(wave, &rows[..N]);
+        }
+        for part in &self.parts {
+            if part.extent != Extent::Whole {
+                self.load_bytes::<E>(part, wave, &rows[..N]);
+                continue;
+            }
+            let (part, rows) = (*part, *rows);
+            let registers = &mut *wave.rows;
+            for (group, offsets) in self.offsets.groups().iter().enumerate() {
+                let lanes = (part.lanes >> (8 * group)) as u8;
+                if lanes == u8::MAX {
+                    // SAFETY: the part is whole, and has these lanes.
+                    let groups = unsafe { part.load_group::<E, N>(host, offsets) };
+                    for word in 0..N {
+                        registers[usize::from(rows[word])].0.as_chunks_mut().0[group] = groups[word];
+                    }
+                    continue;
+                }
+                for lane in lanes_of(lanes.into()) {
+                    // SAFETY: the part is whole, and has this lane.
+                    let words = unsafe { part.load_lane::<E, N>(offsets[lane % 8]) };
+                    for word in 0..N {
+                        registers[usize::from(rows[word])][8 * group + lane % 8] = words[word];
+                    }
+                }
+            }
+        }
+    }
+
+    #[cold]
+    fn clear_out_of_range(&self, wave: &mut Wave, rows: &[u16]) {
+        for &row in rows {
+            lanes_of(self.out_of_range).for_each(|lane| wave.row_mut(row)[lane] = 0);
+        }
+    }
+
+    #[cold]
+    fn load_bytes<E: Element>(&self, part: &Part, wave: &mut Wave, rows: &[u16]) {
+        for lane in lanes_of(part.lanes) {
+            for (word, &row) in rows.iter().enumerate() {
+                let value = (0..size_of::<E>()).try_fold(0, |value, byte| {
+                    let place = part.byte(self.offsets[lane], 4 * word + byte)?;
+                    // SAFETY: the part has this lane, and the byte is within its extent.
+                    Some(value | u32::from(unsafe { load::<u8>(place) }) << (8 * byte))
+                });
+                if let Some(value) = value {
+                    wave.row_mut(row)[lane] = E::truncate(value).extend();
+                }
+            }
+        }
+    }
+
+    /// Writes `N` elements for each lane. Where lanes collide, the highest wins.
+    #[inline(always)]
+    pub fn store<E: Element, const N: usize>(&self, host: Host, wave: &Wave, rows: &[u16; 4]) {
+        self.expect(N * size_of::<E>(), true);
+        let rows: [&Row; N] = std::array::from_fn(|word| wave.row(rows[word]));
+        for &part in &self.parts {
+            if part.extent != Extent::Whole {
+                self.store_bytes(&part, &rows);
+                continue;
+            }
+            for (group, offsets) in self.offsets.groups().iter().enumerate() {
+                let lanes = (part.lanes >> (8 * group)) as u8;
+                if lanes != u8::MAX {
+                    for lane in lanes_of(lanes.into()) {
+                        // SAFETY: the part is whole and writable, and has this lane.
+                        unsafe { part.store_lane::<E, N>(offsets[lane % 8], &rows, 8 * group + lane % 8) };
+                    }
+                } else if !part.is_packed::<N>() && host.pattern(offsets, size_of::<E>() as u32) == Pattern::Consecutive
+                {
+                    for (word, row) in rows.iter().enumerate() {
+                        let elements = row.groups()[group].map(E::truncate);
+                        // SAFETY: checked offsets are below 2^31 and so do not wrap: the lanes' elements are these.
+                        unsafe { part.at(offsets[0], word).cast::<[E; 8]>().write_unaligned(elements) };
+                    }
+                } else if N == 4 && part.is_packed::<N>() {
+                    let words = [0, 1, 2, 3].map(|word| &rows[word % N].groups()[group]);
+                    // SAFETY: each lane has four adjacent writable words.
+                    unsafe { host.store_quads(part.places(offsets), words) };
+                } else {
+                    for (lane, &offset) in offsets.iter().enumerate() {
+                        // SAFETY: the part is whole and writable, and has this lane.
+                        unsafe { part.store_lane::<E, N>(offset, &rows, 8 * group + lane) };
+                    }
+                }
+            }
+        }
+    }
+
+    #[cold]
+    fn store_bytes(&self, part: &Part, rows: &[&Row]) {
+        for lane in lanes_of(part.lanes) {
+            for byte in 0..usize::from(self.shape.bytes) {
+                if let Some(place) = part.byte(self.offsets[lane], byte) {
+                    // SAFETY: the part is writable and has this lane, and the byte is within its extent.
+                    unsafe { store(place, rows[byte / 4][lane].to_le_bytes()[byte % 4]) };
+                }
+            }
+        }
+    }
+
+    /// Changes each lane's word in turn, and gives `found` its old value. Lanes out of range find zero.
+    #[inline(always)]
+    pub fn update<T: Word + Value>(
+        &self,
+        host: Host,
+        change: impl Fn(usize, T) -> T,
+        mut found: impl FnMut(usize, T),
+    ) -> Result<(), Refusal> {
+        self.expect(size_of::<T>(), true);
+        let len = size_of::<T>() as u32;
+        let parts = self.parts.iter().filter(|part| !matches!(part.extent, Extent::Word(_)));
+        for part in parts.clone() {
+            let is_split = part.extent == Extent::Bytes || len == 8 && !part.is_packed::<2>();
+            let base = part.at(0, 0).addr() as u32;
+            let misaligned = host.lanes_where(|lane| !base.wrapping_add(self.offsets[lane]).is_multiple_of(len));
+            if let Some(lane) = lanes_of(part.lanes & if is_split { u64::MAX } else { misaligned }).next() {
+                let offset = self.offsets[lane];
+                let address = if part.private { offset.into() } else { part.at(offset, 0).addr() as u64 };
+                return Err(Box::new((Cause::MisalignedAtomic { address, len }, Some(lane as u32))));
+            }
+        }
+        lanes_of(self.out_of_range).for_each(|lane| found(lane, T::from_words(0, 0)));
+        for &part in parts {
+            for lane in lanes_of(part.lanes) {
+                let place = part.at(self.offsets[lane], 0);
+                // SAFETY: the part is whole and writable, it has this lane, and the word is aligned.
+                let old = unsafe {
+                    if part.private {
+                        let old = load(place);
+                        store(place, change(lane, old));
+                        old
+                    } else {
+                        T::update(place, |old| change(lane, old))
+                    }
+                };
+                found(lane, old);
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads dwords for the scalar unit.
+    #[inline(always)]
+    pub fn load_scalars<const N: usize>(&mut self, address: u64) -> Result<[u32; N], BadAccess> {
+        let len = 4 * N as u64;
+        // Compilers widen an aligned load past the end of the data, knowing that it stays in its page.
+        if let Err(access) = self.view.window(address, len, false)
+            && !(len.is_power_of_two() && address.is_multiple_of(len) && self.view.window(address, 1, false).is_ok())
+        {
+            return Err(access);
+        }
+        // SAFETY: the range is mapped, or lies in one page with a byte that is.
+        Ok(unsafe { host_pointer(address).cast::<[u32; N]>().read_unaligned() })
+    }
+}

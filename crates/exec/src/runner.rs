@@ -1,0 +1,197 @@
+//! Runs workgroups, a block or an instruction at a time.
+
+use std::sync::Arc;
+
+use crate::block::Block;
+use crate::code_cache::{CodeCache, Context};
+use crate::fault::{Cause, Fault};
+use crate::grid::Workgroup;
+use crate::host;
+use crate::memory::{AddressMap, Memory};
+use crate::micro_op::{Env, Flow, Platform};
+use crate::wave::{Status, Wave};
+
+const RECENT_BLOCKS: usize = 1024;
+
+/// A block, and the epoch in which it was last compared with memory.
+type Checked = (Arc<Block>, u64);
+
+/// Why a workgroup stopped running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Finished,
+    /// It spent its budget, and has more to do.
+    Busy,
+    /// Each of its waves that can run is sleeping, or polling memory that does not change.
+    Waiting,
+    /// A wave sent this interrupt to the host. The workgroup has more to do.
+    Interrupt(u32),
+}
+
+/// One thread's means of running code. It may change that thread's floating-point environment.
+pub struct Runner {
+    code: Arc<CodeCache>,
+    recent: Box<[Option<Checked>; RECENT_BLOCKS]>,
+    epoch: u64,
+}
+
+impl Runner {
+    pub fn new(code: Arc<CodeCache>) -> Runner {
+        host::reset_arithmetic();
+        Runner { code, recent: Box::new([const { None }; RECENT_BLOCKS]), epoch: 0 }
+    }
+
+    /// Begins a stretch of work between two safepoints. Nothing can be mapped or unmapped while it lasts.
+    ///
+    /// Code is compared with memory once in every slice, so no invalidation can be missed.
+    pub fn slice<'a>(&'a mut self, memory: &'a AddressMap, platform: &'a dyn Platform) -> Slice<'a> {
+        self.epoch += 1;
+        let env = Env { memory: Memory::new(memory), platform, fault: None, interrupt: None };
+        Slice { runner: self, env, instructions: 0 }
+    }
+
+    #[inline(always)]
+    fn block(&mut self, wave: &Wave, memory: &mut Memory) -> &Arc<Block> {
+        let (pc, context) = (wave.pc, Context::of(wave));
+        let entry = &mut self.recent[(pc as usize / 4 + usize::from(context.index) * 97) % RECENT_BLOCKS];
+        let matches = |block: &Block| block.pc == pc && block.context == context;
+        if !entry.as_ref().is_some_and(|(block, epoch)| *epoch == self.epoch && matches(block)) {
+            std::hint::cold_path();
+            let known = entry.take().filter(|(block, _)| matches(block) && block.is_current(memory));
+            *entry = known.map(|(block, _)| (block, self.epoch));
+        }
+        &entry.get_or_insert_with(|| (self.code.block(pc, context, memory), self.epoch)).0
+    }
+}
+
+pub struct Slice<'a> {
+    runner: &'a mut Runner,
+    env: Env<'a>,
+    instructions: u64,
+}
+
+impl Slice<'_> {
+    /// The wave instructions that this slice has completed.
+    pub fn instructions(&self) -> u64 {
+        self.instructions
+    }
+
+    /// Runs a workgroup in whole blocks, until the slice has completed about `limit` instructions.
+    pub fn run(&mut self, workgroup: &mut Workgroup, limit: u64) -> Result<Progress, Box<Fault>> {
+        self.with_lds(workgroup, |slice, workgroup| {
+            // How many waves in a row have had nothing to do.
+            let mut idle = 0;
+            loop {
+                let turn = workgroup.turn;
+                workgroup.turn = if turn + 1 < workgroup.active_waves { turn + 1 } else { 0 };
+                if workgroup.waves[turn].status == Status::Running {
+                    match slice.run_wave(&mut workgroup.waves[turn], limit, workgroup.id)? {
+                        Flow::Interrupt => return Ok(slice.interrupt()),
+                        Flow::Next | Flow::Jump | Flow::Refetch => return Ok(Progress::Busy),
+                        Flow::Wait | Flow::Barrier | Flow::End | Flow::Fault => {}
+                    }
+                }
+                idle += 1;
+                if idle < workgroup.active_waves {
+                    continue;
+                }
+                idle = 0;
+                if !workgroup.release_barrier() {
+                    return Ok(if workgroup.is_finished() { Progress::Finished } else { Progress::Waiting });
+                }
+            }
+        })
+    }
+
+    /// Returns how the wave last left a block.
+    #[inline(always)]
+    fn run_wave(&mut self, wave: &mut Wave, limit: u64, workgroup: [u32; 3]) -> Result<Flow, Box<Fault>> {
+        wave.cursor = None;
+        loop {
+            if self.instructions >= limit {
+                return Ok(Flow::Next);
+            }
+            let block = self.runner.block(wave, &mut self.env.memory);
+            let (flow, number) = block.run(wave, &mut self.env);
+            self.instructions += number as u64;
+            conclude(flow, block, number, wave, &mut self.env, workgroup)?;
+            self.instructions += 1;
+            match flow {
+                Flow::Next | Flow::Jump => {}
+                Flow::Refetch => self.runner.epoch += 1,
+                _ => return Ok(flow),
+            }
+        }
+    }
+
+    /// Runs one instruction of a wave, if it is neither at a barrier nor ended.
+    pub fn step(&mut self, workgroup: &mut Workgroup, wave: usize) -> Result<Progress, Box<Fault>> {
+        let flow = self.with_lds(workgroup, |slice, workgroup| {
+            let wave = &mut workgroup.waves[wave];
+            if wave.status != Status::Running {
+                return Ok(Flow::Next);
+            }
+            let at_start = |slice: &mut Self, wave: &Wave| (slice.runner.block(wave, &mut slice.env.memory).clone(), 0);
+            let (block, number) = wave.cursor.take().unwrap_or_else(|| at_start(slice, wave));
+            let flow = block.step(number, wave, &mut slice.env);
+            conclude(flow, &block, number, wave, &mut slice.env, workgroup.id)?;
+            slice.instructions += 1;
+            if flow == Flow::Next && number + 1 < block.steps.len() {
+                wave.cursor = Some((block, number + 1));
+            }
+            Ok(flow)
+        })?;
+        match flow {
+            Flow::Interrupt => return Ok(self.interrupt()),
+            Flow::Wait => return Ok(Progress::Waiting),
+            Flow::Refetch => self.runner.epoch += 1,
+            Flow::Barrier | Flow::End => _ = workgroup.release_barrier(),
+            Flow::Next | Flow::Jump | Flow::Fault => {}
+        }
+        Ok(if workgroup.is_finished() { Progress::Finished } else { Progress::Busy })
+    }
+
+    fn interrupt(&mut self) -> Progress {
+        self.env.interrupt.take().map_or(Progress::Busy, Progress::Interrupt)
+    }
+
+    fn with_lds<T>(
+        &mut self,
+        workgroup: &mut Workgroup,
+        work: impl FnOnce(&mut Self, &mut Workgroup) -> Result<T, Box<Fault>>,
+    ) -> Result<T, Box<Fault>> {
+        self.env.memory.swap_lds(&mut workgroup.lds);
+        let outcome = work(self, workgroup);
+        self.env.memory.swap_lds(&mut workgroup.lds);
+        outcome
+    }
+}
+
+/// Moves a wave on from instruction `number` of a block, or says why it cannot.
+#[inline(always)]
+fn conclude(
+    flow: Flow,
+    block: &Block,
+    number: usize,
+    wave: &mut Wave,
+    env: &mut Env,
+    workgroup: [u32; 3],
+) -> Result<(), Box<Fault>> {
+    match flow {
+        Flow::Jump => return Ok(()),
+        Flow::Fault => return Err(fault(block, number, wave, env, workgroup)),
+        Flow::Barrier => wave.status = Status::AtBarrier,
+        Flow::End => wave.status = Status::Ended,
+        Flow::Next | Flow::Wait | Flow::Refetch | Flow::Interrupt => {}
+    }
+    wave.pc = block.steps[number].next_pc;
+    Ok(())
+}
+
+#[cold]
+fn fault(block: &Block, number: usize, wave: &mut Wave, env: &mut Env, workgroup: [u32; 3]) -> Box<Fault> {
+    let step = &block.steps[number];
+    let (cause, lane) = env.fault.take().unwrap_or_else(|| (block.refusal.clone().unwrap_or(Cause::Fetch), None));
+    wave.pc = step.pc;
+    Box::new(Fault { cause, pc: step.pc, instruction: step.instruction, workgroup, wave: wave.place.1, lane })
+}
