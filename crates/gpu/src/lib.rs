@@ -1,1 +1,20 @@
 //! The device: workers, dispatches, queues, packets and signals.
+
+mod allocation;
+mod device;
+mod failure;
+mod job;
+mod platform;
+mod symbols;
+mod threads;
+mod worker;
+
+pub use allocation::Allocation;
+pub use device::{Device, Options};
+pub use failure::{Failure, FailureKind};
+pub use job::{Running, Statistics};
+pub use symbols::CodeFinder;
+pub use threads::spawn_quiet;
+pub use wavetank_exec::{
+    AddressMap, BadAccess, Dispatch, Host, PRIVATE_APERTURE, Reason, Region, SHARED_APERTURE, Word,
+};

@@ -1,0 +1,188 @@
+//! One GPU: its workers, and the dispatches that they share.
+
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, mpsc};
+use std::thread::JoinHandle;
+
+use wavetank_exec::{AddressMap, BadDispatch, CodeCache, Dispatch, Grid, Host, Settings};
+use wavetank_isa::{Isa, Setting};
+use wavetank_machine::{KernelResources, Machine};
+
+use crate::failure::{Failure, FailureKind};
+use crate::job::{Job, Outcome, Running};
+use crate::platform::Untimed;
+use crate::symbols::{CodeFinder, Symbols};
+use crate::threads::{lock, spawn_quiet};
+use crate::worker;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub threads: NonZeroUsize,
+    pub host: Host,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options { threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN), host: Host::detect() }
+    }
+}
+
+/// Decoded code needs no invalidation: workers compare it with memory after every safepoint.
+pub struct Device {
+    shared: Arc<Shared>,
+    workers: Mutex<Vec<JoinHandle<()>>>,
+}
+
+type InterruptHandler = Box<dyn Fn(u32) + Send + Sync>;
+
+/// What the workers need of the device.
+pub(crate) struct Shared {
+    pub machine: Machine,
+    pub isa: Isa,
+    pub memory: Arc<AddressMap>,
+    pub code: Arc<CodeCache>,
+    pub platform: Untimed,
+    pub symbols: Symbols,
+    pub interrupt_handler: OnceLock<InterruptHandler>,
+    pub threads: usize,
+    pub board: Mutex<Board>,
+    pub posted: Condvar,
+    /// Counts changes to the board, so that a busy worker need not lock it to see none.
+    pub postings: AtomicU64,
+}
+
+#[derive(Default)]
+pub(crate) struct Board {
+    /// Unfinished dispatches, each with the number of its posting.
+    pub jobs: Vec<(u64, Arc<Job>)>,
+    pub sleepers: usize,
+    pub closed: bool,
+}
+
+impl Device {
+    /// Fails for a machine whose instruction set we do not execute.
+    pub fn new(machine: Machine, memory: Arc<AddressMap>, options: Options) -> Result<Device, wavetank_machine::Error> {
+        let (isa, sram_ecc) = (machine.isa()?, machine.target_id().sramecc == Setting::On);
+        let shared = Shared {
+            isa,
+            memory,
+            code: Arc::new(CodeCache::new(Settings { isa, sram_ecc, host: options.host })),
+            platform: Untimed::new(&machine),
+            symbols: Symbols::default(),
+            interrupt_handler: OnceLock::new(),
+            threads: options.threads.get(),
+            board: Mutex::default(),
+            posted: Condvar::new(),
+            postings: AtomicU64::new(0),
+            machine,
+        };
+        Ok(Device { shared: Arc::new(shared), workers: Mutex::default() })
+    }
+
+    pub fn machine(&self) -> &Machine {
+        &self.shared.machine
+    }
+
+    pub fn memory(&self) -> &Arc<AddressMap> {
+        &self.shared.memory
+    }
+
+    /// Names the ELF file behind loaded code, for the source lines in reports.
+    pub fn register_code(&self, base: u64, len: u64, elf: Arc<[u8]>) {
+        self.shared.symbols.register(base, len, elf);
+    }
+
+    pub fn forget_code(&self, base: u64) {
+        self.shared.symbols.forget(base);
+    }
+
+    /// The finder is asked for code that was not registered, and only when a report is made. The first one set stays.
+    pub fn set_code_finder(&self, finder: CodeFinder) {
+        self.shared.symbols.set_finder(finder);
+    }
+
+    /// The handler gets M0 of each `s_sendmsg` that interrupts the host. The first one set stays.
+    pub fn set_interrupt_handler(&self, handler: InterruptHandler) {
+        self.shared.interrupt_handler.get_or_init(|| handler);
+    }
+
+    /// Starts a dispatch. `done` runs on a worker, or before this returns if the dispatch cannot start.
+    pub fn submit(&self, dispatch: Dispatch, done: impl FnOnce(Outcome) + Send + 'static) -> Running {
+        match self.prepare(dispatch) {
+            Ok((grid, resident)) => {
+                let job = Arc::new(Job::new(grid, resident, self.shared.threads, Box::new(done)));
+                self.post(&job);
+                Running(Arc::downgrade(&job))
+            }
+            Err(failure) => {
+                done(Err(failure));
+                Running(Default::default())
+            }
+        }
+    }
+
+    /// Runs a dispatch to its end.
+    pub fn run(&self, dispatch: Dispatch) -> Outcome {
+        let (sender, receiver) = mpsc::channel();
+        self.submit(dispatch, move |outcome| _ = sender.send(outcome));
+        receiver.recv().unwrap_or_else(|_| Err(self.shared.failure(FailureKind::Cancelled, &dispatch, "was abandoned")))
+    }
+
+    /// Also returns how many of the grid's workgroups the machine holds at once.
+    fn prepare(&self, dispatch: Dispatch) -> Result<(Grid, u64), Box<Failure>> {
+        let Shared { machine, isa, memory, .. } = &*self.shared;
+        let refuse = |reason: BadDispatch| self.shared.bad_dispatch(&dispatch, &reason);
+        let grid = Grid::new(dispatch, *isa, machine.lds_bytes(), memory).map_err(refuse)?;
+        let resident = machine.resident_workgroups(&KernelResources {
+            workgroup_size: grid.workgroup_size(),
+            vgprs: grid.descriptor().vgprs(*isa),
+            sgprs: grid.descriptor().sgprs(*isa),
+            lds_bytes: dispatch.group_segment_size,
+        });
+        if resident == 0 {
+            return Err(refuse(BadDispatch::Resources));
+        }
+        self.hire(grid.workgroups()).map_err(|error| {
+            self.shared.failure(FailureKind::BadDispatch, &dispatch, &format!("found no thread to run on: {error}"))
+        })?;
+        Ok((grid, resident))
+    }
+
+    /// Starts workers until there is one for each workgroup under way, or as many as allowed.
+    fn hire(&self, workgroups: u64) -> std::io::Result<()> {
+        let mut workers = lock(&self.workers);
+        let wanted = || workgroups.max(1).saturating_add(lock(&self.shared.board).jobs.len() as u64);
+        while workers.len() < self.shared.threads && (workers.len() as u64) < wanted() {
+            let shared = self.shared.clone();
+            match spawn_quiet("wavetank-worker", move || worker::work(&shared)) {
+                Ok(worker) => workers.push(worker),
+                Err(error) if workers.is_empty() => return Err(error),
+                Err(_) => break,
+            }
+        }
+        Ok(())
+    }
+
+    fn post(&self, job: &Arc<Job>) {
+        let mut board = lock(&self.shared.board);
+        board.jobs.push((self.shared.postings.fetch_add(1, Ordering::Release) + 1, job.clone()));
+        let sleepers = board.sleepers;
+        drop(board);
+        (0..job.grid.workgroups().max(1).min(sleepers as u64)).for_each(|_| self.shared.posted.notify_one());
+    }
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        let mut board = lock(&self.shared.board);
+        board.closed = true;
+        board.jobs.iter().for_each(|(_, job)| job.stop(None));
+        drop(board);
+        self.shared.posted.notify_all();
+        // A completion callback may hold the last reference, and then this runs on a worker.
+        let others = lock(&self.workers).drain(..).collect::<Vec<_>>();
+        let others = others.into_iter().filter(|worker| worker.thread().id() != std::thread::current().id());
+        others.for_each(|worker| _ = worker.join());
+    }
+}

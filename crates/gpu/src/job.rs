@@ -1,0 +1,119 @@
+//! A dispatch under way: which of its workgroups have been handed out, and how it ends.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, Weak};
+
+use wavetank_exec::Grid;
+
+use crate::failure::Failure;
+use crate::threads::lock;
+
+/// The most workgroups that a worker claims at once.
+const MAX_CLAIM: u64 = 64;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Statistics {
+    pub waves: u64,
+    /// Each counts once for its whole wave.
+    pub instructions: u64,
+}
+
+pub(crate) type Outcome = Result<Statistics, Box<Failure>>;
+pub(crate) type Done = Box<dyn FnOnce(Outcome) + Send>;
+
+/// A handle on a submitted dispatch.
+pub struct Running(pub(crate) Weak<Job>);
+
+impl Running {
+    /// Ends the dispatch at its next safepoint, unless it has ended.
+    pub fn cancel(&self) {
+        if let Some(job) = self.0.upgrade() {
+            job.stop(None);
+        }
+    }
+}
+
+pub(crate) struct Job {
+    pub grid: Grid,
+    /// How many workgroups the machine holds at once.
+    pub resident: u64,
+    /// The user has been told that the dispatch seems stuck.
+    pub explained: AtomicBool,
+    threads: u64,
+    stopped: AtomicBool,
+    ledger: Mutex<Ledger>,
+}
+
+struct Ledger {
+    claimed: u64,
+    finished: u64,
+    workers: usize,
+    statistics: Statistics,
+    failure: Option<Box<Failure>>,
+    done: Option<Done>,
+}
+
+/// How a job ended, for the last worker to leave it.
+pub(crate) struct Ending {
+    pub done: Done,
+    /// `Err(None)` if it was cancelled.
+    pub outcome: Result<Statistics, Option<Box<Failure>>>,
+}
+
+impl Job {
+    pub fn new(grid: Grid, resident: u64, threads: usize, done: Done) -> Job {
+        let (statistics, done) = (Statistics::default(), Some(done));
+        let ledger = Mutex::new(Ledger { claimed: 0, finished: 0, workers: 0, statistics, failure: None, done });
+        let (explained, stopped) = Default::default();
+        Job { grid, resident, explained, threads: threads as u64, stopped, ledger }
+    }
+
+    pub fn join(&self) {
+        lock(&self.ledger).workers += 1;
+    }
+
+    /// Reports finished workgroups and claims more. `None` when all are handed out.
+    ///
+    /// Hardware starts workgroups in order as room frees up, so workgroup `n` may start once `n - resident` others
+    /// have finished. Until then the range is empty.
+    pub fn claim(&self, finished: u64) -> Option<Range<u64>> {
+        let mut ledger = lock(&self.ledger);
+        ledger.finished += finished;
+        let (first, remaining) = (ledger.claimed, self.grid.workgroups() - ledger.claimed);
+        // Claims shrink towards the end, so that the workers finish together.
+        let share = (remaining.min(self.resident) / (4 * self.threads)).clamp(1, MAX_CLAIM);
+        ledger.claimed += share.min(remaining).min(ledger.finished + self.resident - first);
+        (remaining > 0).then_some(first..ledger.claimed)
+    }
+
+    pub fn unclaimed(&self) -> u64 {
+        self.grid.workgroups() - lock(&self.ledger).claimed
+    }
+
+    /// Only the first failure is reported.
+    pub fn stop(&self, failure: Option<Box<Failure>>) {
+        let mut ledger = lock(&self.ledger);
+        ledger.failure = ledger.failure.take().or(failure);
+        self.stopped.store(true, Ordering::Release);
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.load(Ordering::Acquire)
+    }
+
+    /// For a worker that has nothing left to do here, because the job has stopped or is all handed out.
+    pub fn leave(&self, finished: u64, statistics: Statistics) -> Option<Ending> {
+        let mut ledger = lock(&self.ledger);
+        ledger.workers -= 1;
+        ledger.finished += finished;
+        ledger.statistics.waves += statistics.waves;
+        ledger.statistics.instructions += statistics.instructions;
+        if ledger.workers > 0 {
+            return None;
+        }
+        let is_complete = ledger.finished == self.grid.workgroups();
+        let outcome = if is_complete { Ok(ledger.statistics) } else { Err(ledger.failure.take()) };
+        Some(Ending { done: ledger.done.take()?, outcome })
+    }
+}

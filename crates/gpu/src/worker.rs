@@ -1,0 +1,208 @@
+//! A thread that runs workgroups.
+//!
+//! It runs one workgroup to its end, for locality, and takes turns between dispatches at safepoints. A workgroup
+//! that waits for another is set aside, so everything that hardware would finish, finishes.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, PoisonError};
+use std::time::{Duration, Instant};
+
+use wavetank_exec::{Fault, Progress, Runner, Slice, Workgroup};
+
+use crate::device::Shared;
+use crate::failure::FailureKind;
+use crate::job::{Job, Statistics};
+use crate::threads::lock;
+
+/// Wave instructions between safepoints: a few hundred microseconds.
+const SLICE: u64 = 1 << 16;
+/// Slices after which a workgroup gives way, in case it waits in a manner that we do not recognise.
+const FIRST_PATIENCE: u64 = 64;
+/// How long an idle worker watches for work before it sleeps.
+const WATCH: Duration = Duration::from_micros(30);
+/// How long workgroups may wait with no other progress before the user is told.
+const SUSPICIOUS_WAIT: Duration = Duration::from_secs(10);
+
+pub(crate) fn work(shared: &Shared) {
+    let mut runner = Runner::new(shared.code.clone());
+    let (mut tasks, mut seen) = (Vec::new(), 0);
+    while take_up_jobs(shared, &mut tasks, &mut seen) {
+        let mut is_waiting = true;
+        for task in &mut tasks {
+            match catch_unwind(AssertUnwindSafe(|| task.run_slice(shared, &mut runner))) {
+                Ok(Ok(progressed)) => is_waiting &= !progressed,
+                Ok(Err(fault)) => task.job.stop(Some(shared.fault(task.job.grid.dispatch(), &fault))),
+                Err(_) => {
+                    let what = "met a bug in wavetank; please report it with the message above";
+                    task.job.stop(Some(shared.failure(
+                        FailureKind::IllegalInstruction,
+                        task.job.grid.dispatch(),
+                        what,
+                    )));
+                }
+            }
+        }
+        tasks.extract_if(.., |task| task.is_over()).for_each(|task| task.leave(shared));
+        if is_waiting && !tasks.is_empty() {
+            std::thread::yield_now();
+        }
+    }
+}
+
+/// Joins the jobs posted since `seen`, and waits for one if there is nothing to do. False once the device is gone.
+fn take_up_jobs(shared: &Shared, tasks: &mut Vec<Task>, seen: &mut u64) -> bool {
+    let has_news = |seen: u64| shared.postings.load(Ordering::Acquire) != seen;
+    if tasks.is_empty() {
+        let started = Instant::now();
+        while !has_news(*seen) && started.elapsed() < WATCH {
+            std::thread::yield_now();
+        }
+    } else if !has_news(*seen) {
+        return true;
+    }
+    let mut board = lock(&shared.board);
+    loop {
+        tasks.extend(board.jobs.iter().filter(|(posting, _)| posting > seen).map(|(_, job)| Task::join(job)));
+        *seen = shared.postings.load(Ordering::Acquire);
+        if !tasks.is_empty() || board.closed {
+            return !tasks.is_empty();
+        }
+        board.sleepers += 1;
+        board = shared.posted.wait(board).unwrap_or_else(PoisonError::into_inner);
+        board.sleepers -= 1;
+    }
+}
+
+/// A workgroup that has started, and how many whole slices it has had.
+struct Resident {
+    workgroup: Workgroup,
+    slices: u64,
+}
+
+/// One worker's share of a job.
+struct Task {
+    job: Arc<Job>,
+    /// Claimed and not yet started. `None` once the job has no more to hand out.
+    claimed: Option<Range<u64>>,
+    /// Started and unfinished, in the order of their turns.
+    residents: VecDeque<Resident>,
+    /// The last workgroup to run gave way, so a new one should start if the machine has room.
+    wants_another: bool,
+    spare: Option<Workgroup>,
+    patience: u64,
+    /// Finished, and not yet reported to the job.
+    finished: u64,
+    statistics: Statistics,
+    waiting_since: Option<Instant>,
+}
+
+impl Task {
+    fn join(job: &Arc<Job>) -> Task {
+        job.join();
+        Task {
+            job: job.clone(),
+            claimed: Some(0..0),
+            residents: VecDeque::new(),
+            wants_another: false,
+            spare: None,
+            patience: FIRST_PATIENCE,
+            finished: 0,
+            statistics: Statistics::default(),
+            waiting_since: None,
+        }
+    }
+
+    fn is_over(&self) -> bool {
+        self.job.is_stopped() || self.claimed.is_none() && self.residents.is_empty()
+    }
+
+    /// Returns whether any workgroup did more than wait.
+    fn run_slice(&mut self, shared: &Shared, runner: &mut Runner) -> Result<bool, Box<Fault>> {
+        if self.job.is_stopped() {
+            return Ok(true);
+        }
+        let mut slice = runner.slice(&shared.memory, &shared.platform);
+        let progress = self.run_workgroups(&mut slice);
+        self.statistics.instructions += slice.instructions();
+        // The handler and the report may need the address map.
+        drop(slice);
+        match progress? {
+            Progress::Interrupt(data) => shared.interrupt_handler.get().into_iter().for_each(|handler| handler(data)),
+            Progress::Waiting => {
+                self.explain_long_wait(shared);
+                return Ok(false);
+            }
+            Progress::Busy | Progress::Finished => {}
+        }
+        self.waiting_since = None;
+        Ok(true)
+    }
+
+    fn run_workgroups(&mut self, slice: &mut Slice) -> Result<Progress, Box<Fault>> {
+        let (mut overall, mut waits) = (Progress::Waiting, 0);
+        while slice.instructions() < SLICE && waits <= self.residents.len() {
+            if (std::mem::take(&mut self.wants_another) || self.residents.is_empty()) && self.start_workgroup() {
+                overall = Progress::Busy;
+            }
+            let Some(resident) = self.residents.front_mut() else { break };
+            let had_whole_slice = slice.instructions() == 0;
+            match slice.run(&mut resident.workgroup, SLICE)? {
+                Progress::Finished => {
+                    // Workgroups this long do finish unaided, so the others need not crowd in.
+                    self.patience = self.patience.max(2 * resident.slices);
+                    self.spare = self.residents.pop_front().map(|resident| resident.workgroup);
+                    (self.finished, overall) = (self.finished + 1, Progress::Busy);
+                }
+                Progress::Busy if had_whole_slice => {
+                    resident.slices += 1;
+                    if resident.slices.is_multiple_of(self.patience) {
+                        self.give_way();
+                    }
+                    overall = Progress::Busy;
+                }
+                Progress::Busy => {}
+                Progress::Waiting => {
+                    waits += 1;
+                    self.give_way();
+                }
+                interrupt @ Progress::Interrupt(_) => return Ok(interrupt),
+            }
+        }
+        Ok(overall)
+    }
+
+    fn give_way(&mut self) {
+        self.residents.rotate_left(1);
+        self.wants_another = true;
+    }
+
+    fn start_workgroup(&mut self) -> bool {
+        if self.claimed.as_ref().is_some_and(Range::is_empty) {
+            self.claimed = self.job.claim(std::mem::take(&mut self.finished));
+        }
+        let Some(number) = self.claimed.as_mut().and_then(Range::next) else { return false };
+        let mut workgroup = self.spare.take().unwrap_or_else(|| self.job.grid.allocate());
+        self.job.grid.start(&mut workgroup, number);
+        self.statistics.waves += workgroup.waves().len() as u64;
+        self.residents.push_front(Resident { workgroup, slices: 0 });
+        true
+    }
+
+    fn explain_long_wait(&mut self, shared: &Shared) {
+        let since = *self.waiting_since.get_or_insert_with(Instant::now);
+        let Some(resident) = self.residents.front().filter(|_| since.elapsed() > SUSPICIOUS_WAIT) else { return };
+        if !self.job.explained.swap(true, Ordering::Relaxed) {
+            shared.note_long_wait(&self.job, &resident.workgroup, SUSPICIOUS_WAIT);
+        }
+    }
+
+    fn leave(self, shared: &Shared) {
+        let Some(ending) = self.job.leave(self.finished, self.statistics) else { return };
+        lock(&shared.board).jobs.retain(|(_, job)| !Arc::ptr_eq(job, &self.job));
+        let cancelled = || shared.failure(FailureKind::Cancelled, self.job.grid.dispatch(), "was cancelled");
+        (ending.done)(ending.outcome.map_err(|failure| failure.unwrap_or_else(cancelled)));
+    }
+}
