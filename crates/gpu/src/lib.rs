@@ -5,6 +5,7 @@ mod device;
 mod failure;
 mod job;
 mod platform;
+pub mod queue;
 mod symbols;
 mod threads;
 mod worker;

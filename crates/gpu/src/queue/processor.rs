@@ -1,0 +1,197 @@
+//! The thread that watches doorbells, and the queues that it serves.
+
+use std::io;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak, mpsc};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use super::aql::Aql;
+use super::sdma::Sdma;
+use super::{Context, QueueError, QueueKind, Ring, System, by};
+use crate::{Device, Dispatch, Failure, spawn_quiet};
+
+/// A doorbell is a plain store, so we have to poll. For this long after the last sign of life we do so without a pause.
+const SPIN: Duration = Duration::from_micros(100);
+/// After that we nap for this fraction of the time spent idle, which bounds what napping adds to a program's time.
+const NAP_DIVISOR: u32 = 8;
+const LONGEST_NAP: Duration = Duration::from_millis(2);
+
+/// Serves queues, of any number of devices, on one thread. The thread ends when this and its queues are dropped.
+pub struct CommandProcessor {
+    arrivals: mpsc::Sender<Weak<Shared>>,
+    alarm: Alarm,
+}
+
+impl CommandProcessor {
+    pub fn start() -> io::Result<Self> {
+        let (arrivals, inbox) = mpsc::channel();
+        let rung = Arc::new(AtomicBool::new(false));
+        let heard = Arc::clone(&rung);
+        let thread = spawn_quiet("wavetank-queues", move || serve(&inbox, &heard))?.thread().clone();
+        Ok(Self { arrivals, alarm: Alarm { rung, thread } })
+    }
+
+    pub fn create_queue(&self, device: Arc<Device>, system: Arc<dyn System>, ring: Ring) -> Result<Queue, QueueError> {
+        if !ring.size.is_power_of_two() || ring.size < 64 {
+            return Err(QueueError::Malformed(format!("a queue's ring cannot be {} bytes long", ring.size)));
+        }
+        let read = device.memory().load(ring.read_pointer).map_err(by("a new queue"))?;
+        let state = match ring.kind {
+            QueueKind::Aql => State::Aql(Aql::new(ring, read)),
+            QueueKind::Sdma => State::Sdma(Sdma::new(ring, read)),
+        };
+        let shared = Arc::new(Shared {
+            context: Context { device, system },
+            state: Mutex::new(state),
+            ended: Mutex::default(),
+            paused: AtomicBool::new(false),
+            alarm: self.alarm.clone(),
+        });
+        self.arrivals.send(Arc::downgrade(&shared)).expect("the thread lives as long as its sender");
+        self.alarm.ring();
+        Ok(Queue(shared))
+    }
+}
+
+/// A queue that is being served. Dropping it cancels its kernels, and no packet of it runs after that.
+pub struct Queue(Arc<Shared>);
+
+impl Queue {
+    /// A paused queue starts and completes nothing, though kernels that have started run on.
+    pub fn set_paused(&self, paused: bool) {
+        self.0.paused.store(paused, Ordering::SeqCst);
+        self.0.alarm.ring();
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        lock(&self.0.state).stop();
+    }
+}
+
+/// Ends the thread's nap, and tells it that more work is likely.
+#[derive(Clone)]
+struct Alarm {
+    rung: Arc<AtomicBool>,
+    thread: Thread,
+}
+
+impl Alarm {
+    fn ring(&self) {
+        self.rung.store(true, Ordering::Release);
+        self.thread.unpark();
+    }
+}
+
+enum State {
+    Aql(Aql),
+    Sdma(Sdma),
+    Stopped,
+}
+
+impl State {
+    fn stop(&mut self) {
+        if let Self::Aql(aql) = std::mem::replace(self, Self::Stopped) {
+            aql.cancel();
+        }
+    }
+}
+
+/// A dispatch's id, and how it ended.
+type Ending = (u64, Result<(), Box<Failure>>);
+
+struct Shared {
+    context: Context,
+    state: Mutex<State>,
+    /// Workers leave word here, so that they never wait for `state`.
+    ended: Mutex<Vec<Ending>>,
+    paused: AtomicBool,
+    alarm: Alarm,
+}
+
+impl Shared {
+    /// Does what the queue can do now, and says whether that was anything.
+    fn advance(self: &Arc<Self>, state: &mut State) -> bool {
+        if self.paused.load(Ordering::SeqCst) {
+            return false;
+        }
+        let step = panic::catch_unwind(AssertUnwindSafe(|| self.step(state)));
+        let defect = |_| Err(QueueError::Malformed("a defect in wavetank stopped a queue".into()));
+        step.unwrap_or_else(defect).unwrap_or_else(|error| {
+            state.stop();
+            self.context.system.halt(error);
+            true
+        })
+    }
+
+    fn step(self: &Arc<Self>, state: &mut State) -> Result<bool, QueueError> {
+        match state {
+            State::Aql(aql) => {
+                let ended = std::mem::take(&mut *lock(&self.ended));
+                let any_ended = !ended.is_empty();
+                for (id, outcome) in ended {
+                    outcome.map_err(QueueError::Kernel)?;
+                    aql.finish(&self.context, id)?;
+                }
+                let submit = |dispatch: Dispatch| {
+                    let (queue, id) = (Arc::downgrade(self), dispatch.id);
+                    self.context.device.submit(dispatch, move |outcome| {
+                        if let Some(queue) = queue.upgrade() {
+                            queue.kernel_ended((id, outcome.map(drop)));
+                        }
+                    })
+                };
+                Ok(aql.advance(&self.context, submit)? || any_ended)
+            }
+            State::Sdma(sdma) => sdma.advance(&self.context),
+            State::Stopped => Ok(false),
+        }
+    }
+
+    /// The worker that ends a kernel starts the next one itself, so a run of launches needs no switch of threads.
+    fn kernel_ended(self: &Arc<Self>, ending: Ending) {
+        lock(&self.ended).push(ending);
+        let busy_again = self.state.try_lock().is_ok_and(|mut state| {
+            self.advance(&mut state);
+            matches!(&*state, State::Aql(aql) if aql.is_running_a_kernel())
+        });
+        if !busy_again {
+            self.alarm.ring();
+        }
+    }
+}
+
+fn serve(inbox: &mpsc::Receiver<Weak<Shared>>, alarm: &AtomicBool) {
+    let mut queues = Vec::new();
+    let mut last_activity = Instant::now();
+    loop {
+        if queues.is_empty() {
+            let Ok(queue) = inbox.recv() else { return };
+            queues.push(queue);
+        }
+        queues.extend(inbox.try_iter());
+        let mut active = alarm.swap(false, Ordering::Acquire);
+        let mut moved = false;
+        queues.retain(|queue| {
+            let Some(queue) = queue.upgrade() else { return false };
+            moved |= queue.advance(&mut lock(&queue.state));
+            true
+        });
+        active |= moved;
+        if active {
+            last_activity = Instant::now();
+        }
+        match last_activity.elapsed() {
+            _ if moved => {}
+            idle if idle < SPIN => thread::yield_now(),
+            idle => thread::park_timeout(LONGEST_NAP.min(idle / NAP_DIVISOR)),
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
