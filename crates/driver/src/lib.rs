@@ -1,1 +1,49 @@
 //! The KFD and DRM ioctls and the sysfs tree, over the simulated device.
+//!
+//! `wavetank run` writes out [`files`] and puts [`Settings`] in the environment. Inside the program, the preloaded
+//! hooks ask [`route`] about each path and [`ioctl`] about each ioctl. Nothing starts until a device node is opened.
+
+mod backing;
+mod drm;
+mod ioctl;
+mod kfd;
+mod loaded_code;
+mod process;
+mod topology;
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use ioctl::{Errno, Ioctl};
+pub use process::{Route, Settings, ioctl, open_device, route};
+pub use topology::files;
+
+/// Why the driver cannot start.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Machine(String),
+    #[error("cannot make the GPU's memory: {0}")]
+    Memory(io::Error),
+    #[error("{0}")]
+    Settings(String),
+}
+
+/// Writes a line to the program's stderr in one piece. If that is closed, there is nobody to tell.
+fn report(line: std::fmt::Arguments) {
+    io::stderr().write_all(format!("{line}\n").as_bytes()).ok();
+}
+
+/// Refuses a request, and names it the first time.
+fn unsupported(what: &str) -> Errno {
+    static NAMED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if lock(&NAMED).insert(what.into()) {
+        report(format_args!("warning: wavetank does not support {what}"));
+    }
+    Errno(libc::EOPNOTSUPP)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

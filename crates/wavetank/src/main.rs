@@ -11,7 +11,7 @@ const BAD_INPUT: u8 = 2;
 
 /// An AMD Instinct GPU in software.
 #[derive(Parser)]
-#[command(version)]
+#[command(version = env!("WAVETANK_VERSION"))]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -1,0 +1,175 @@
+//! `/dev/kfd`, the compute driver, as one process sees it.
+
+mod abi;
+mod buffers;
+mod events;
+mod queues;
+mod svm;
+
+use std::num::NonZeroUsize;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
+
+use wavetank_gpu::{AddressMap, Device, Options, PRIVATE_APERTURE, SHARED_APERTURE};
+use wavetank_machine::Machine;
+
+use self::abi::*;
+use self::events::Events;
+use crate::backing::{self, Backing};
+use crate::ioctl::{Errno, Ioctl, Result};
+use crate::loaded_code::LoadedCode;
+use crate::topology::{self, Identity};
+use crate::{Error, unsupported};
+
+/// The family letter of its ioctls.
+pub(crate) const FAMILY: u8 = b'K';
+pub(crate) const VIRTUAL_MEMORY: [u64; 2] = [0x1_0000, (1 << 47) - 1];
+pub(crate) const CLOCK_HZ: u64 = 1_000_000_000;
+const APERTURE_BYTES: u64 = 1 << 32;
+/// Unless the driver takes on core dumps, the runtime attempts one of its own at each failure.
+const DRIVER_HANDLES_CORE_DUMPS: u32 = 1 << 31;
+
+struct Gpu {
+    id: u32,
+    device: Arc<Device>,
+    doorbell_offset: u64,
+    doorbells: &'static [AtomicU64],
+}
+
+pub(crate) struct Kfd {
+    pub backing: Backing,
+    gpus: Vec<Gpu>,
+    memory: Arc<AddressMap>,
+    events: Arc<Events>,
+    code: Arc<LoadedCode>,
+    buffers: Mutex<buffers::Buffers>,
+    svm: Mutex<svm::Ranges>,
+    queues: Mutex<queues::Queues>,
+}
+
+impl Kfd {
+    pub fn new(machine: &Machine, threads: NonZeroUsize) -> Result<Self, Error> {
+        let backing = Backing::new().map_err(Error::Memory)?;
+        let memory = Arc::new(AddressMap::new());
+        let events = Arc::new(Events::new(Arc::clone(&memory)));
+        let code = Arc::new(LoadedCode::default());
+        let gpu = |identity: Identity| {
+            let device = Device::new(machine.clone(), Arc::clone(&memory), Options { threads, ..Options::default() })
+                .map_err(|error| Error::Machine(error.to_string()))?;
+            let (events, code) = (Arc::clone(&events), Arc::clone(&code));
+            device.set_interrupt_handler(Box::new(move |event| events.interrupt(event)));
+            device.set_code_finder(Box::new(move |pc| code.find(pc)));
+            let bytes = queues::DOORBELL_BYTES;
+            let doorbell_offset = backing.allocate(bytes, bytes).map_err(Error::Memory)?;
+            let doorbells = backing.words(doorbell_offset, bytes).map_err(Error::Memory)?;
+            Ok(Gpu { id: identity.gpu_id, device: Arc::new(device), doorbell_offset, doorbells })
+        };
+        let gpus = topology::identities(machine)?.into_iter().map(gpu).collect::<Result<_, Error>>()?;
+        let (buffers, svm, queues) = Default::default();
+        Ok(Self { backing, gpus, memory, events, code, buffers, svm, queues })
+    }
+
+    pub fn machine(&self) -> &Machine {
+        self.gpus[0].device.machine()
+    }
+
+    pub fn ioctl(&self, call: Ioctl) -> Result {
+        match call.number() {
+            0x01 => call.with(|version| answer(version, Version { major: 1, minor: 16 })),
+            0x02 => call.with(|args| self.create_queue(args)),
+            0x03 => call.with(|&mut id| self.destroy_queue(id)),
+            0x05 => call.with(|args: &mut ClockCounters| {
+                // The runtime converts between the three, and gets exact times if they are one clock.
+                answer(args, ClockCounters { counters: [backing::now(); 3], frequency: CLOCK_HZ, ..*args })
+            }),
+            0x07 => call.with(|args| self.update_queue(args)),
+            0x08 => call.with(|args| self.create_event(args)),
+            0x09 => call.with(|&mut id| self.events.destroy(id)),
+            0x0a => call.with(|&mut id| self.events.set(id)),
+            0x0b => call.with(|&mut id| self.events.reset(id)),
+            0x0c => call.with(|args| self.events.wait(args)),
+            0x14 => call.with(|args| self.apertures(args)),
+            0x16 => call.with(|args| self.allocate(args)),
+            0x17 => call.with(|&mut handle| self.free(handle)),
+            0x18 => call.with(|args| self.map(args)),
+            0x19 => call.with(|args| self.unmap(args)),
+            0x20 => call.with(|args| self.svm(args, call.after::<Svm>())),
+            0x21 => call.with(set_xnack_mode),
+            0x23 => call.with(|args: &mut AvailableMemory| answer(&mut args.bytes, self.available_vram(args.gpu_id)?)),
+            0x25 => call.with(|args: &mut RuntimeEnable| {
+                self.code.set_rendezvous(args.r_debug);
+                answer(&mut args.capabilities, DRIVER_HANDLES_CORE_DUMPS)
+            }),
+
+            // These set up what the engine has no use for, and cannot change a result: cache policy, the runtime's
+            // scratch memory and trap handler, page tables, a queue's share of the compute units and of the GWS.
+            0x04 => call.with(|args: &mut MemoryPolicy| self.gpu_index(args.gpu_id).map(drop)),
+            0x11 => call.with(|args: &mut GpuAddress| self.gpu_index(args.gpu_id).map(drop)),
+            0x13 => call.with(|args: &mut TrapHandler| self.gpu_index(args.gpu_id).map(drop)),
+            0x15 => call.with(|args: &mut AcquireVm| self.gpu_index(args.gpu_id).map(drop)),
+            0x1a => call.with(|&mut id| self.check_queue(id)),
+            0x1e => call.with(|args: &mut QueueGws| {
+                args.first = 0;
+                self.check_queue(args.queue_id)
+            }),
+
+            number => Err(unsupported(&format!("KFD ioctl {number:#04x} ({})", name_of_unsupported(number)))),
+        }
+    }
+
+    fn gpu_index(&self, gpu_id: u32) -> Result<usize> {
+        self.gpus.iter().position(|gpu| gpu.id == gpu_id).ok_or(Errno::INVALID)
+    }
+
+    fn apertures(&self, args: &mut ProcessApertures) -> Result {
+        let of_gpu = |gpu: &Gpu| Apertures {
+            lds: [SHARED_APERTURE, SHARED_APERTURE + APERTURE_BYTES - 1],
+            scratch: [PRIVATE_APERTURE, PRIVATE_APERTURE + APERTURE_BYTES - 1],
+            virtual_memory: VIRTUAL_MEMORY,
+            gpu_id: gpu.id,
+            pad: 0,
+        };
+        let room = args.count as usize;
+        let apertures: Vec<_> = self.gpus.iter().take(room).map(of_gpu).collect();
+        args.count = if room == 0 { self.gpus.len() } else { apertures.len() } as u32;
+        args.nodes.write_all(&apertures)
+    }
+
+    fn create_event(&self, args: &mut CreateEvent) -> Result {
+        // The first call hands over the event page, as a buffer's handle.
+        if args.page != 0 {
+            self.events.set_page(self.buffer_address(args.page, events::PAGE_BYTES)?)?;
+        }
+        self.events.create(args)
+    }
+}
+
+fn answer<T>(place: &mut T, value: T) -> Result {
+    *place = value;
+    Ok(())
+}
+
+/// A negative mode asks for the current one.
+fn set_xnack_mode(mode: &mut u32) -> Result {
+    if mode.cast_signed() > 0 { Err(unsupported("XNACK (HSA_XNACK=1)")) } else { answer(mode, 0) }
+}
+
+fn name_of_unsupported(number: u8) -> &'static str {
+    match number {
+        0x06 => "GET_PROCESS_APERTURES",
+        0x0d..=0x10 | 0x26 => "debugging",
+        0x12 => "GET_TILE_CONFIG",
+        0x1b => "GET_QUEUE_WAVE_STATE",
+        0x1c => "GET_DMABUF_INFO",
+        0x1d => "IMPORT_DMABUF",
+        0x1f => "SMI_EVENTS",
+        0x22 => "CRIU_OP",
+        0x24 => "EXPORT_DMABUF",
+        0x80 => "IPC_IMPORT_HANDLE",
+        0x81 => "IPC_EXPORT_HANDLE",
+        0x83 => "CROSS_MEMORY_COPY",
+        0x84 => "RLC_SPM",
+        0x85 => "PC_SAMPLE",
+        _ => "unknown",
+    }
+}

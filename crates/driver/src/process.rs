@@ -1,0 +1,116 @@
+//! The driver's life in a process: which calls are ours, and when it starts.
+
+use std::ffi::{CStr, CString, OsString};
+use std::num::NonZeroUsize;
+use std::os::fd::{OwnedFd, RawFd};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::{env, fs, process};
+
+use wavetank_machine::Machine;
+
+use crate::ioctl::{Errno, Ioctl};
+use crate::kfd::{self, Kfd};
+use crate::topology::{KFD_NODE, MACHINE_FILE, NAMES_FILE, RENDER_NODE, TOPOLOGY};
+use crate::{Error, drm, report};
+
+/// The paths that we stand in for, each with everything below it, and where they are among our files. A real GPU's
+/// entries are there too, so the program sees only ours.
+const STAND_INS: [(&str, &str); 5] = [
+    ("/sys/devices/virtual/kfd/kfd/topology", TOPOLOGY),
+    ("/sys/class/kfd/kfd/topology", TOPOLOGY),
+    ("/sys/module/amdgpu", "module"),
+    ("/dev/kfd", KFD_NODE),
+    ("/dev/dri", "dri"),
+];
+
+/// What `wavetank run` tells the driver in the program.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct Settings {
+    /// The folder that holds [`crate::files`].
+    pub files: PathBuf,
+    pub threads: NonZeroUsize,
+}
+
+impl Settings {
+    /// The environment variable that carries them, as JSON. Writer and reader are always the same build.
+    pub const VARIABLE: &str = "WAVETANK_RUN";
+
+    fn of_this_process() -> Option<&'static Self> {
+        static SETTINGS: OnceLock<Option<Settings>> = OnceLock::new();
+        let read = || {
+            serde_json::from_slice(env::var_os(Self::VARIABLE)?.as_bytes())
+                .inspect_err(|error| report(format_args!("error: {} is damaged: {error}", Self::VARIABLE)))
+                .ok()
+        };
+        SETTINGS.get_or_init(read).as_ref()
+    }
+}
+
+/// Where a path that we stand in for leads.
+pub struct Route {
+    pub path: CString,
+    /// If so, opening it means [`open_device`], and `path` is an empty file for other calls to find.
+    pub is_device: bool,
+}
+
+/// `None` for every path that has nothing to do with the GPU, at no more cost than a few comparisons.
+pub fn route(path: &CStr) -> Option<Route> {
+    let path = path.to_bytes();
+    let below = |&(original, ours): &(&str, &'static str)| {
+        let rest = path.strip_prefix(original.as_bytes())?;
+        matches!(rest.first(), None | Some(b'/')).then_some((ours, rest))
+    };
+    // libdrm finds a GPU's name in this list, wherever it is installed.
+    let names = || (path.ends_with(b"/amdgpu.ids") && DRIVER.get().is_some()).then_some((NAMES_FILE, &[][..]));
+    let (ours, rest) = STAND_INS.iter().find_map(below).or_else(names)?;
+    let relative = [ours.as_bytes(), rest].concat();
+    let is_node = relative == KFD_NODE.as_bytes() || relative.starts_with(RENDER_NODE.as_bytes());
+    let path = Settings::of_this_process()?.files.join(OsString::from_vec(relative));
+    Some(Route { is_device: is_node && path.exists(), path: CString::new(path.into_os_string().into_vec()).ok()? })
+}
+
+struct Driver {
+    process: u32,
+    kfd: Kfd,
+}
+
+static DRIVER: OnceLock<Option<Driver>> = OnceLock::new();
+
+impl Driver {
+    fn start() -> Result<Self, Error> {
+        let settings = Settings::of_this_process().ok_or(Error::Settings("use `wavetank run`".into()))?;
+        let file = settings.files.join(MACHINE_FILE);
+        let origin = file.to_string_lossy();
+        let text = fs::read_to_string(&file).map_err(|error| Error::Settings(format!("{origin}: {error}")))?;
+        let (machine, _) = Machine::parse(&text, &origin).map_err(|error| Error::Machine(error.to_string()))?;
+        Ok(Self { process: process::id(), kfd: Kfd::new(&machine, settings.threads)? })
+    }
+
+    /// A forked child has our data but none of our threads, and perhaps a lock that one of them held.
+    fn kfd(&self) -> Result<&Kfd, Errno> {
+        if self.process == process::id() {
+            return Ok(&self.kfd);
+        }
+        report(format_args!("error: this process cannot use the GPU, as it was forked after its parent had begun to"));
+        Err(Errno::NO_DEVICE)
+    }
+}
+
+/// Opens `/dev/kfd` or a render node. They are all one file, since each ioctl says which driver and GPU it is for.
+pub fn open_device() -> Result<OwnedFd, Errno> {
+    let start =
+        || Driver::start().inspect_err(|error| report(format_args!("error: wavetank has no GPU: {error}"))).ok();
+    Ok(DRIVER.get_or_init(start).as_ref().ok_or(Errno::NO_DEVICE)?.kfd()?.backing.open()?)
+}
+
+/// `None` if the call is not for one of our devices.
+pub fn ioctl(fd: RawFd, call: Ioctl) -> Option<Result<(), Errno>> {
+    let driver = DRIVER.get()?.as_ref()?;
+    let is_ours = matches!(call.family(), kfd::FAMILY | drm::FAMILY) && driver.kfd.backing.is_behind(fd);
+    is_ours.then(|| match call.family() {
+        kfd::FAMILY => driver.kfd()?.ioctl(call),
+        _ => drm::ioctl(driver.kfd()?.machine(), call),
+    })
+}
