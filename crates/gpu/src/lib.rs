@@ -2,6 +2,7 @@
 
 mod allocation;
 mod device;
+pub mod direct;
 mod failure;
 mod job;
 mod platform;

@@ -1,0 +1,108 @@
+//! `wavetank demo`: built-in kernels, checked against the host.
+
+mod kernels;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use serde::Serialize;
+use serde_json::json;
+use wavetank_gpu::Device;
+use wavetank_gpu::direct::{self, Argument, Launch, Number, Program};
+
+use self::kernels::{DEMOS, Demo, Input};
+use super::options::MachineOptions;
+
+const FORMAT_VERSION: u32 = 1;
+const BUNDLE: &[u8] = include_bytes!("../../../demos/kernels.bundle");
+
+/// Run built-in kernels and check their results; this needs nothing else installed
+#[derive(clap::Args)]
+pub struct Args {
+    /// The demo to run [default: all of them]
+    #[arg(ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(DEMOS.map(|demo| PossibleValue::new(demo.name).help(demo.description))))]
+    name: Option<String>,
+
+    #[command(flatten)]
+    machine: MachineOptions,
+
+    /// Print the outcome as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Default, Serialize)]
+struct Outcome {
+    name: &'static str,
+    waves: u64,
+    instructions: u64,
+    host_seconds: f64,
+    /// The fault's report, or the first wrong value.
+    problem: Option<String>,
+}
+
+pub fn main(args: Args) -> Result<ExitCode> {
+    let (machine, threads) = args.machine.load()?;
+    let device = direct::device(machine, threads)?;
+    let program = Program::new(&device, BUNDLE).context("the demos")?;
+    let (mut stdout, gpu) = (io::stdout().lock(), device.machine());
+    if !args.json {
+        writeln!(stdout, "{} ({}, {} CUs)\n", gpu.name(), gpu.processor().name, gpu.compute_units())?;
+        writeln!(stdout, "{:46} {:>6} {:>13} {:>10}  result", "kernel", "waves", "instructions", "host time")?;
+    }
+    let mut outcomes = Vec::new();
+    for demo in DEMOS.iter().filter(|demo| args.name.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(demo.name))) {
+        let outcome = run(&device, &program, demo)?;
+        let Outcome { name, waves, instructions, host_seconds, problem } = &outcome;
+        if !args.json {
+            let verdict = if problem.is_none() { "matches the host" } else { "FAILED" };
+            let (description, time) = (demo.description, host_seconds * 1e3);
+            writeln!(stdout, "{name:11} {description:34} {waves:6} {instructions:13} {time:7.1} ms  {verdict}")?;
+        }
+        problem.iter().for_each(|problem| eprintln!("error: {problem}"));
+        outcomes.push(outcome);
+    }
+    let passed = outcomes.iter().all(|outcome| outcome.problem.is_none());
+    if args.json {
+        let report =
+            json!({ "format_version": FORMAT_VERSION, "gpu": gpu.name(), "passed": passed, "demos": outcomes });
+        writeln!(stdout, "{report:#}")?;
+    }
+    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn run(device: &Device, program: &Program, demo: &Demo) -> Result<Outcome> {
+    let job = (demo.prepare)(&mut fastrand::Rng::with_seed(1));
+    let (mut sources, mut result) = (Vec::new(), None);
+    let upload =
+        |words: Vec<u32>| direct::upload(device, &Vec::from_iter(words.into_iter().flat_map(u32::to_le_bytes)));
+    let mut launch = Launch { grid: job.grid, block: job.block, ..Launch::default() };
+    for input in job.inputs {
+        launch.arguments.push(match input {
+            Input::Integer(value) => Argument::Number(Number::Integer(4), value.into()),
+            Input::Float(value) => Argument::Number(Number::Float(4), value.to_bits().into()),
+            Input::Buffer(words) => Argument::Pointer(sources.push_mut(upload(words)?).address()),
+            Input::Result(words) => Argument::Pointer(result.insert(upload(words)?).address()),
+        });
+    }
+
+    let (kernel, start) = (program.kernel(Some(demo.name))?, Instant::now());
+    let launched = kernel.launch(&launch);
+    let outcome = Outcome { name: demo.name, host_seconds: start.elapsed().as_secs_f64(), ..Outcome::default() };
+    let statistics = match launched {
+        Err(fault @ direct::Error::Fault { .. }) => return Ok(Outcome { problem: Some(fault.to_string()), ..outcome }),
+        launched => launched?,
+    };
+
+    let mut found = vec![[0; 4]; job.expected.len()];
+    result.expect("each demo has a result").read(0, found.as_flattened_mut()).expect("as long as what is expected");
+    let mut pairs = found.into_iter().map(u32::from_le_bytes).zip(job.expected).enumerate();
+    let problem = pairs.find(|(_, (found, expected))| found != expected).map(|(index, (found, expected))| {
+        format!("element {index} of {}'s result is {found:#010x}, but the host has {expected:#010x}", demo.name)
+    });
+    Ok(Outcome { waves: statistics.waves, instructions: statistics.instructions, problem, ..outcome })
+}
