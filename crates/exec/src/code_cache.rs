@@ -23,6 +23,12 @@ pub struct Settings {
     pub host: Host,
 }
 
+impl Settings {
+    pub fn new(isa: Isa, host: Host) -> Settings {
+        Settings { isa, sram_ecc: false, host }
+    }
+}
+
 /// How many vector registers of each file a kernel has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Registers {

@@ -67,7 +67,7 @@ impl Device {
         let shared = Shared {
             isa,
             memory,
-            code: Arc::new(CodeCache::new(Settings { isa, sram_ecc, host: options.host })),
+            code: Arc::new(CodeCache::new(Settings { sram_ecc, ..Settings::new(isa, options.host) })),
             platform: Untimed::new(&machine),
             symbols: Symbols::default(),
             interrupt_handler: OnceLock::new(),

@@ -166,7 +166,7 @@ impl Shared {
             _ = write!(place, ": {}", instruction.display(self.isa));
         }
         match found.and_then(|(symbols, address)| symbols.line_at(address)) {
-            Some(line) => printable(&format!("{}:{} ({place})", line.file, line.line)),
+            Some(line) => printable(&format!("{line} ({place})")),
             None => printable(&place),
         }
     }

@@ -1,0 +1,8 @@
+//! Tests that run kernels on the device.
+
+mod code_reuse;
+mod faults;
+mod initial_state;
+mod progress;
+mod rig;
+mod stepping;
