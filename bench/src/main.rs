@@ -1,0 +1,92 @@
+//! The benchmark behind `cargo xtask bench`. `docs/performance.md` gives the method.
+
+mod footprint;
+mod pocl;
+mod report;
+mod simulator;
+mod timing;
+mod workloads;
+
+use std::fs;
+use std::io::{self, IsTerminal, Write};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use clap::Parser;
+use clap::builder::PossibleValuesParser;
+use wavetank_testkit::HipKit;
+
+use crate::pocl::Pocl;
+use crate::report::Report;
+
+/// Runs the same OpenCL kernels on wavetank and on PoCL, and compares their outputs, times and memory.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask bench")]
+struct Options {
+    /// Run only these kernels, and leave out start-up and memory
+    #[arg(value_parser = PossibleValuesParser::new(workloads::ALL.iter().map(|workload| workload.name)))]
+    kernels: Vec<String>,
+    /// Timed runs of each kernel on each side
+    #[arg(long, default_value = "21")]
+    runs: NonZeroUsize,
+    /// Print JSON in place of tables
+    #[arg(long)]
+    json: bool,
+    /// PoCL's conda prefix, which the task supplies
+    #[arg(long, hide = true)]
+    pocl: PathBuf,
+    /// Be the process whose cost is PoCL's start-up
+    #[arg(long, hide = true)]
+    start_pocl: bool,
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    if options.start_pocl {
+        return footprint::start_pocl(&options.pocl);
+    }
+    let report = measure(&options)?;
+    let text = if options.json { serde_json::to_string_pretty(&report)? + "\n" } else { report.to_string() };
+    Ok(io::stdout().write_all(text.as_bytes())?)
+}
+
+fn measure(options: &Options) -> Result<Report> {
+    let kit = HipKit::installed().map_err(|reason| anyhow!(reason))?;
+    let (everything, runs) = (options.kernels.is_empty(), options.runs.get());
+    let footprint = everything.then(|| {
+        show_progress("start-up and memory");
+        footprint::measure(&kit, &options.pocl, runs)
+    });
+    let footprint = footprint.transpose()?;
+
+    let pocl = Pocl::open(&options.pocl)?;
+    let mut kernels = Vec::new();
+    for workload in workloads::ALL {
+        if everything || options.kernels.iter().any(|name| name == workload.name) {
+            show_progress(workload.name);
+            kernels.push(timing::measure(workload, &kit, &pocl, runs).context(workload.name)?);
+        }
+    }
+    Ok(Report {
+        format_version: report::FORMAT_VERSION,
+        cpu: cpu_name()?,
+        pocl_version: pocl.version()?,
+        runs,
+        geometric_mean: report::geometric_mean(&kernels),
+        kernels,
+        footprint,
+    })
+}
+
+fn show_progress(step: &str) {
+    if io::stderr().is_terminal() {
+        eprintln!("Measuring {step}");
+    }
+}
+
+fn cpu_name() -> Result<String> {
+    let cpuinfo = fs::read_to_string("/proc/cpuinfo")?;
+    let name = cpuinfo.lines().find_map(|line| line.strip_prefix("model name\t: "));
+    Ok(name.unwrap_or("unnamed CPU").to_owned())
+}

@@ -1,0 +1,97 @@
+//! The results, as JSON or as Markdown tables.
+
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+pub struct Report {
+    pub format_version: u32,
+    pub cpu: String,
+    pub pocl_version: String,
+    pub runs: usize,
+    pub kernels: Vec<KernelTimes>,
+    /// Of the kernels' ratios.
+    pub geometric_mean: f64,
+    /// Absent when only some kernels were asked for.
+    pub footprint: Option<Footprint>,
+}
+
+#[derive(Serialize)]
+pub struct KernelTimes {
+    pub name: &'static str,
+    pub wavetank_ms: f64,
+    pub pocl_ms: f64,
+    /// Our time over PoCL's, on one thread each.
+    pub ratio: f64,
+    pub two_threads_ms: f64,
+    pub two_threads_speed_up: f64,
+}
+
+#[derive(Serialize)]
+pub struct Footprint {
+    pub wavetank_start_up: ProcessCost,
+    pub pocl_start_up: ProcessCost,
+    pub memory_by_grid: Vec<GridMemory>,
+}
+
+#[derive(Serialize)]
+pub struct ProcessCost {
+    pub ms: f64,
+    pub peak_mb: f64,
+}
+
+#[derive(Serialize)]
+pub struct GridMemory {
+    pub workgroups: u32,
+    pub peak_mb: f64,
+}
+
+pub fn geometric_mean(kernels: &[KernelTimes]) -> f64 {
+    (kernels.iter().map(|kernel| kernel.ratio.ln()).sum::<f64>() / kernels.len() as f64).exp()
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}; PoCL {}; medians of {} runs. All outputs agree.", self.cpu, self.pocl_version, self.runs)?;
+        heading(f, &["Kernel", "wavetank, ms", "PoCL, ms", "Ratio", "2 threads, ms", "Speed-up"])?;
+        for kernel in &self.kernels {
+            let figures =
+                [kernel.wavetank_ms, kernel.pocl_ms, kernel.ratio, kernel.two_threads_ms, kernel.two_threads_speed_up];
+            row(f, kernel.name, &figures.map(|figure| format!("{figure:.2}")))?;
+        }
+        row(f, "Geometric mean", &["", "", &format!("{:.2}", self.geometric_mean), "", ""])?;
+        self.footprint.as_ref().map_or(Ok(()), |footprint| footprint.fmt(f))
+    }
+}
+
+impl Display for Footprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (ours, theirs) = (&self.wavetank_start_up, &self.pocl_start_up);
+        heading(f, &["Start-up", "wavetank", "PoCL", "Ratio"])?;
+        for (name, ours, theirs) in [("Time, ms", ours.ms, theirs.ms), ("Peak, MB", ours.peak_mb, theirs.peak_mb)] {
+            row(f, name, &[format!("{ours:.1}"), format!("{theirs:.1}"), format!("{:.2}", ours / theirs)])?;
+        }
+        heading(f, &["Workgroups", "Peak, MB"])?;
+        for grid in &self.memory_by_grid {
+            row(f, &grid.workgroups.to_string(), &[format!("{:.1}", grid.peak_mb)])?;
+        }
+        Ok(())
+    }
+}
+
+const COLUMN_WIDTH: usize = 14;
+
+fn heading(f: &mut fmt::Formatter<'_>, titles: &[&str]) -> fmt::Result {
+    writeln!(f)?;
+    row(f, titles[0], &titles[1..])?;
+    row(f, &"-".repeat(COLUMN_WIDTH), &vec![format!("{:->COLUMN_WIDTH$}", ":"); titles.len() - 1])
+}
+
+fn row(f: &mut fmt::Formatter<'_>, name: &str, cells: &[impl Display]) -> fmt::Result {
+    write!(f, "| {name:COLUMN_WIDTH$} |")?;
+    cells.iter().try_for_each(|cell| write!(f, " {cell:>COLUMN_WIDTH$} |"))?;
+    writeln!(f)
+}

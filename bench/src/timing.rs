@@ -1,0 +1,71 @@
+//! Times one kernel on both sides, and compares what they compute.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use fastrand::Rng;
+use wavetank_testkit::HipKit;
+
+use crate::pocl::Pocl;
+use crate::report::KernelTimes;
+use crate::simulator::{self, SimulatedKernel};
+use crate::workloads::Workload;
+
+/// Untimed runs, in which PoCL generates code and both sides first touch their buffers.
+pub const WARM_UP_RUNS: usize = 2;
+
+/// A kernel that is loaded, with its buffers in place.
+pub trait Prepared {
+    /// Launches it and waits.
+    fn run(&mut self) -> Result<()>;
+    /// The present contents of its buffers, in the order of the arguments.
+    fn buffers(&self) -> Result<Vec<Vec<u8>>>;
+}
+
+pub fn measure(workload: &Workload, kit: &HipKit, pocl: &Pocl, runs: usize) -> Result<KernelTimes> {
+    let launch = (workload.launch)(&mut Rng::with_seed(1));
+    let code_object = simulator::compile(kit, workload);
+    let mut sides: [Box<dyn Prepared>; 3] = [
+        Box::new(pocl.prepare(workload, &launch)?),
+        Box::new(SimulatedKernel::prepare(&code_object, workload.name, &launch, 1)?),
+        Box::new(SimulatedKernel::prepare(&code_object, workload.name, &launch, 2)?),
+    ];
+
+    // The sides take turns, so that a slow spell of the machine falls on all of them.
+    let mut samples = [const { Vec::new() }; 3];
+    for _ in 0..WARM_UP_RUNS + runs {
+        for (side, samples) in sides.iter_mut().zip(&mut samples) {
+            let start = Instant::now();
+            side.run()?;
+            samples.push(milliseconds_since(start));
+        }
+    }
+
+    let expected = sides[0].buffers()?;
+    for ours in &sides[1..] {
+        let actual = ours.buffers()?;
+        for (index, (_, agreement)) in launch.buffers().enumerate() {
+            agreement.check(&actual[index], &expected[index]).with_context(|| format!("buffer {index} differs"))?;
+        }
+    }
+
+    let [pocl_ms, wavetank_ms, two_threads_ms] = samples.map(|samples| median(&samples[WARM_UP_RUNS..]));
+    Ok(KernelTimes {
+        name: workload.name,
+        wavetank_ms,
+        pocl_ms,
+        ratio: wavetank_ms / pocl_ms,
+        two_threads_ms,
+        two_threads_speed_up: wavetank_ms / two_threads_ms,
+    })
+}
+
+pub fn milliseconds_since(start: Instant) -> f64 {
+    start.elapsed().as_secs_f64() * 1e3
+}
+
+pub fn median(samples: &[f64]) -> f64 {
+    let mut sorted = samples.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2])
+}
