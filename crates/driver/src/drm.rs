@@ -17,8 +17,9 @@ const AMDGPU_INFO: u8 = 0x45;
 const ACCELERATION_WORKS: u32 = 0x00;
 const READ_REGISTERS: u32 = 0x15;
 const DEVICE_INFO: u32 = 0x16;
-/// The register that describes tiled images, which these GPUs do not have.
+/// The register that says how images are tiled, and the value that we give it: one pipe and one bank.
 const GB_ADDR_CONFIG: u32 = 0x263e;
+pub(crate) const IMAGE_TILING: u32 = 0;
 
 structures! {
     struct Text { len: u64, bytes: UserPointer }
@@ -64,7 +65,7 @@ pub(crate) fn ioctl(machine: &Machine, call: Ioctl) -> Result {
         }),
         AMDGPU_INFO => call.with(|query: &mut Query| match (query.query, query.detail) {
             (ACCELERATION_WORKS, _) => query.reply(1_u32),
-            (READ_REGISTERS, [GB_ADDR_CONFIG, 1]) => query.reply(0_u32),
+            (READ_REGISTERS, [GB_ADDR_CONFIG, 1]) => query.reply(IMAGE_TILING),
             (DEVICE_INFO, _) => query.reply(device_info(machine)),
             (other, _) => Err(unsupported(&format!("AMDGPU_INFO query {other:#04x}"))),
         }),

@@ -183,6 +183,12 @@ fn copies_and_sleeping_waits_work_with_sdma_on_and_off() {
     }
 }
 
+#[test]
+fn a_machine_of_two_older_gpus_runs() {
+    let Some(work) = hip_program("work", &["--offload-arch=gfx90a"]) else { return };
+    run(&["--gpu", "mi250x"]).arg(work).assert().success().stdout("correct\n").stderr("");
+}
+
 #[track_caller]
 fn assert_fault(fault: &str, pieces: &[&str]) {
     let Some(faults) = hip_program("faults", &["-g"]) else { return };

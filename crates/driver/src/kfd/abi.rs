@@ -13,6 +13,7 @@ structures! {
     struct ProcessApertures { nodes: UserPointer, count: u32, pad: u32 }
     /// Each range is its first and last address.
     struct Apertures { lds: [u64; 2], scratch: [u64; 2], virtual_memory: [u64; 2], gpu_id: u32, pad: u32 }
+    struct TileConfig { tables: [u64; 2], table_lengths: [u32; 2], gpu_id: u32, tiling: u32, banks_and_ranks: [u32; 2] }
     struct RuntimeEnable { r_debug: u64, mode: u32, capabilities: u32 }
 
     struct Allocate { address: u64, size: u64, handle: u64, mmap_offset: u64, gpu_id: u32, flags: u32 }

@@ -16,6 +16,7 @@ use wavetank_machine::Machine;
 use self::abi::*;
 use self::events::Events;
 use crate::backing::{self, Backing};
+use crate::drm::IMAGE_TILING;
 use crate::ioctl::{Errno, Ioctl, Result};
 use crate::loaded_code::LoadedCode;
 use crate::topology::{self, Identity};
@@ -88,6 +89,13 @@ impl Kfd {
             0x0a => call.with(|&mut id| self.events.set(id)),
             0x0b => call.with(|&mut id| self.events.reset(id)),
             0x0c => call.with(|args| self.events.wait(args)),
+            0x12 => call.with(|args: &mut TileConfig| {
+                // The tables and counts are for GPUs older than ours.
+                answer(
+                    args,
+                    TileConfig { table_lengths: [0; 2], tiling: IMAGE_TILING, banks_and_ranks: [0; 2], ..*args },
+                )
+            }),
             0x14 => call.with(|args| self.apertures(args)),
             0x16 => call.with(|args| self.allocate(args)),
             0x17 => call.with(|&mut handle| self.free(handle)),
@@ -158,7 +166,6 @@ fn name_of_unsupported(number: u8) -> &'static str {
     match number {
         0x06 => "GET_PROCESS_APERTURES",
         0x0d..=0x10 | 0x26 => "debugging",
-        0x12 => "GET_TILE_CONFIG",
         0x1b => "GET_QUEUE_WAVE_STATE",
         0x1c => "GET_DMABUF_INFO",
         0x1d => "IMPORT_DMABUF",

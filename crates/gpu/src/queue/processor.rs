@@ -16,7 +16,12 @@ use crate::{Device, Dispatch, Failure, spawn_quiet};
 const SPIN: Duration = Duration::from_micros(100);
 /// After that we nap for this fraction of the time spent idle, which bounds what napping adds to a program's time.
 const NAP_DIVISOR: u32 = 8;
+const SHORTEST_NAP: Duration = Duration::from_micros(10);
 const LONGEST_NAP: Duration = Duration::from_millis(2);
+/// A thread that yields on a crowded core loses a whole time slice, while one that wakes from a nap runs at once. So
+/// when a yield takes this long, we only nap for a while.
+const SLOW_YIELD: Duration = Duration::from_micros(500);
+const CROWDED_FOR: Duration = Duration::from_millis(50);
 
 /// Serves queues, of any number of devices, on one thread. The thread ends when this and its queues are dropped.
 pub struct CommandProcessor {
@@ -166,28 +171,33 @@ impl Shared {
 
 fn serve(inbox: &mpsc::Receiver<Weak<Shared>>, alarm: &AtomicBool) {
     let mut queues = Vec::new();
-    let mut last_activity = Instant::now();
+    let (mut last_activity, mut crowded_until) = (Instant::now(), Instant::now());
     loop {
         if queues.is_empty() {
             let Ok(queue) = inbox.recv() else { return };
             queues.push(queue);
         }
         queues.extend(inbox.try_iter());
-        let mut active = alarm.swap(false, Ordering::Acquire);
+        let alarmed = alarm.swap(false, Ordering::Acquire);
         let mut moved = false;
         queues.retain(|queue| {
             let Some(queue) = queue.upgrade() else { return false };
             moved |= queue.advance(&mut lock(&queue.state));
             true
         });
-        active |= moved;
-        if active {
-            last_activity = Instant::now();
+        let now = Instant::now();
+        if moved || alarmed {
+            last_activity = now;
         }
-        match last_activity.elapsed() {
+        match now - last_activity {
             _ if moved => {}
-            idle if idle < SPIN => thread::yield_now(),
-            idle => thread::park_timeout(LONGEST_NAP.min(idle / NAP_DIVISOR)),
+            idle if idle < SPIN && now > crowded_until => {
+                thread::yield_now();
+                if now.elapsed() > SLOW_YIELD {
+                    crowded_until = now + CROWDED_FOR;
+                }
+            }
+            idle => thread::park_timeout((idle / NAP_DIVISOR).clamp(SHORTEST_NAP, LONGEST_NAP)),
         }
     }
 }
