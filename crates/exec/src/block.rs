@@ -6,14 +6,17 @@ use wavetank_isa::{DecodeError, Instruction, decode};
 
 use crate::code_cache::{Context, Settings};
 use crate::fault::Cause;
-use crate::host::Handler;
-use crate::lower::{Sequel, lower};
+use crate::fuse;
+use crate::host::{Exit, Handler};
+use crate::lower::{Sequel, Surveyed, lower};
 use crate::memory::Memory;
 use crate::micro_op::{Args, Env, Flow, MicroOp};
 use crate::wave::Wave;
 
 /// Bounds the code that blocks with different starts hold twice.
 const MAX_INSTRUCTIONS: usize = 256;
+/// Bounds the stack, where handlers call each other.
+const MAX_MICRO_OPS: usize = 320;
 const LONGEST_INSTRUCTION: usize = 16;
 
 /// An instruction's place in memory and among the micro-ops. Waits and no-ops have an empty range.
@@ -21,7 +24,7 @@ pub(crate) struct Step {
     pub pc: u64,
     pub next_pc: u64,
     pub instruction: Option<Instruction>,
-    ops: Range<usize>,
+    pub ops: Range<usize>,
 }
 
 pub(crate) struct Block {
@@ -40,14 +43,20 @@ impl Block {
         let mut block = Block { pc, context, steps: Vec::new(), ops: Vec::new(), refusal: None, code: Vec::new() };
         // Under register indexing the context holds M0, which any instruction may change.
         let limit = if context.mode.indexes_registers() { 1 } else { MAX_INSTRUCTIONS };
-        while block.append(settings, memory) == Sequel::Continues && block.steps.len() < limit {}
+        let mut surveyed = Surveyed::NONE;
+        while block.append(settings, memory, &mut surveyed) == Sequel::Continues
+            && block.steps.len() < limit
+            && block.ops.len() < MAX_MICRO_OPS
+        {}
+        block.ops = fuse::runs(&mut block.steps, &block.ops, settings.host);
         block
     }
 
-    fn append(&mut self, settings: &Settings, memory: &mut Memory) -> Sequel {
+    fn append(&mut self, settings: &Settings, memory: &mut Memory, surveyed: &mut Surveyed) -> Sequel {
         let (pc, first_op) = (self.pc.wrapping_add(self.code.len() as u64), self.ops.len());
         let fetched = self.fetch(pc, settings, memory);
-        let lowered = fetched.clone().and_then(|decoded| lower(&decoded, pc, self.context, settings, &mut self.ops));
+        let lowered =
+            fetched.clone().and_then(|decoded| lower(&decoded, pc, self.context, settings, &mut self.ops, surveyed));
         let sequel = lowered.unwrap_or_else(|cause| {
             self.refusal = Some(cause);
             self.ops.truncate(first_op);
@@ -88,18 +97,19 @@ impl Block {
     /// Runs until an instruction does anything but go on to the next. Returns what it did, and its number.
     #[inline(always)]
     pub fn run(&self, wave: &mut Wave, env: &mut Env) -> (Flow, usize) {
-        for op in &self.ops {
-            let flow = op.entry.call(wave, env, &op.args);
-            if flow != Flow::Next {
-                return (flow, op.args.origin.into());
-            }
+        match run(&self.ops, wave, env) {
+            (Flow::Next, _) => (Flow::Next, self.steps.len() - 1),
+            (flow, origin) => (flow, origin.into()),
         }
-        (Flow::Next, self.steps.len() - 1)
     }
 
-    /// Runs one instruction.
+    /// Runs one instruction, after those before it in the block.
     pub fn step(&self, number: usize, wave: &mut Wave, env: &mut Env) -> Flow {
-        let ops = &self.ops[self.steps[number].ops.clone()];
-        ops.iter().map(|op| op.entry.call(wave, env, &op.args)).find(|flow| *flow != Flow::Next).unwrap_or(Flow::Next)
+        run(&self.ops[self.steps[number].ops.clone()], wave, env).0
     }
+}
+
+#[inline(always)]
+fn run(ops: &[MicroOp], wave: &mut Wave, env: &mut Env) -> Exit {
+    ops.split_first().map_or((Flow::Next, 0), |(first, rest)| first.entry.call(wave, env, &first.args, rest.iter()))
 }

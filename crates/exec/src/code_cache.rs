@@ -51,6 +51,13 @@ impl Context {
         let index = if wave.mode.indexes_registers() { wave.scalar(sreg::M0) as u16 & 0xf0ff } else { 0 };
         Context { mode: wave.mode, registers: wave.registers, index }
     }
+
+    /// Differs for different contexts. Registers come in fours.
+    #[inline(always)]
+    pub fn key(self) -> u64 {
+        let registers = u64::from(self.registers.vgprs) >> 2 | u64::from(self.registers.agprs) << 6;
+        u64::from(self.mode.0) | registers << 32 | u64::from(self.index) << 48
+    }
 }
 
 pub struct CodeCache {

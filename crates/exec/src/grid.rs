@@ -12,6 +12,7 @@ const MAX_WORKGROUP_SIZE: u32 = 1024;
 /// What the 13-bit size field of the scratch ring allows each lane.
 const MAX_PRIVATE_BYTES: u32 = 8191 * 1024 / LANES as u32;
 const MAX_USER_SGPRS: usize = 32;
+const FIRST_WAVE: u32 = 1 << 31;
 /// A kernel that preloads arguments begins with this much code for firmware that cannot.
 const PRELOAD_PROLOGUE: u64 = 256;
 
@@ -72,7 +73,7 @@ pub struct Workgroup {
     pub(crate) waves: Vec<Wave>,
     /// Fewer than all at the ragged edge of a grid.
     pub(crate) active_waves: usize,
-    pub(crate) lds: Box<[u8]>,
+    pub(crate) lds: Box<[Row]>,
     pub(crate) id: [u32; 3],
     /// The wave whose turn is next.
     pub(crate) turn: usize,
@@ -87,8 +88,8 @@ impl Workgroup {
         &self.waves[..self.active_waves]
     }
 
-    pub fn lds(&self) -> &[u8] {
-        &self.lds
+    pub fn lds(&self) -> impl Iterator<Item = u32> {
+        self.lds.iter().flat_map(|row| row.0)
     }
 
     pub fn is_finished(&self) -> bool {
@@ -215,7 +216,13 @@ impl Grid {
     pub fn allocate(&self) -> Workgroup {
         let waves = self.workgroup_size().div_ceil(LANES as u32);
         let waves = (0..waves).map(|_| Wave::new(self.registers, self.dispatch.private_segment_size)).collect();
-        Workgroup { waves, active_waves: 0, lds: vec![0; self.lds_bytes as usize].into(), id: [0; 3], turn: 0 }
+        Workgroup {
+            waves,
+            active_waves: 0,
+            lds: vec![Row::ZERO; self.lds_bytes as usize / size_of::<Row>()].into(),
+            id: [0; 3],
+            turn: 0,
+        }
     }
 
     /// Starts workgroup `number` in room that this grid allocated. As on hardware, registers, LDS and scratch
@@ -231,14 +238,22 @@ impl Grid {
         (workgroup.id, workgroup.active_waves, workgroup.turn) = (id, waves, 0);
 
         let rsrc2 = self.descriptor.rsrc2;
+        let mut sgprs = [0; MAX_USER_SGPRS + 8];
+        sgprs[..MAX_USER_SGPRS].copy_from_slice(&self.user_sgprs);
+        let mut next = rsrc2 as usize >> 1 & 31;
+        // The last is the offset of the wave's scratch, and each wave has its own at zero.
+        let [.., info, _] = [(7, id[0]), (8, id[1]), (9, id[2]), (10, waves as u32), (0, 0)].map(|(bit, value)| {
+            (rsrc2 >> bit & 1 != 0).then(|| {
+                (sgprs[next], next) = (value, next + 1);
+                next - 1
+            })
+        });
         let ids = ragged.as_ref().unwrap_or(&self.work_item_ids).chunks(self.id_rows());
         for (index, (wave, ids)) in workgroup.waves.iter_mut().zip(ids).enumerate() {
-            wave.scalars[..MAX_USER_SGPRS].copy_from_slice(&self.user_sgprs);
-            let info = u32::from(index == 0) << 31 | waves as u32;
-            // Every wave finds its own scratch at offset zero.
-            let system = [(7, id[0]), (8, id[1]), (9, id[2]), (10, info), (0, 0)];
-            let enabled = system.into_iter().filter(|(bit, _)| rsrc2 >> bit & 1 != 0);
-            ((rsrc2 >> 1 & 31) as u8..).zip(enabled).for_each(|(slot, (_, value))| wave.set_scalar(slot, value));
+            wave.scalars[..sgprs.len()].copy_from_slice(&sgprs);
+            if let Some(info) = info.filter(|_| index == 0) {
+                wave.scalars[info] |= FIRST_WAVE;
+            }
             wave.set_pair(sreg::EXEC, u64::MAX >> LANES.saturating_sub(items - index * LANES));
             wave.set_pair(sreg::FLAT_SCRATCH, SCRATCH_BACKING);
             wave.set_scalar(slot::SCC, 0);

@@ -1,18 +1,20 @@
 //! Turns a function of one lane into a handler for a whole wave.
 
-use crate::host::Handler;
-use crate::micro_op::{Cx, Flow, vector_handler};
+use crate::host::{Handler, Host, WideHandler};
+use crate::micro_op::{Args, Cx, Env, Flow, vector_handler};
 use crate::number::Float;
 use crate::value::{Function, Kind, Output, Value};
-use crate::wave::{LANES, Row, TEMPORARY_ROWS};
+use crate::wave::{LANES, Row, TEMPORARY_ROWS, Wave};
 
-/// Two temporary rows that lowering never hands out: a result waits here while its NaNs are repaired.
-pub(crate) const PENDING_ROWS: u16 = TEMPORARY_ROWS - 2;
+/// Temporary rows that lowering never hands out: a result and its sources wait here while NaNs are repaired.
+pub(crate) const PENDING_ROWS: u16 = TEMPORARY_ROWS - 8;
 
 /// The meaning of a vector ALU instruction, with what lowering must know to surround it.
 #[derive(Clone, Copy)]
 pub(crate) struct Alu {
     pub handler: Handler,
+    /// Quicker handlers that read some sources as scalars. Bit `i` of the index stands for source `i`.
+    pub uniform_forms: [Option<WideHandler>; 8],
     pub sources: [Kind; 4],
     pub result: Kind,
     pub makes_mask: bool,
@@ -57,6 +59,7 @@ impl Alu {
     fn new<S, F: Function<S>>(handler: Handler) -> Alu {
         Alu {
             handler,
+            uniform_forms: [None; 8],
             sources: F::SOURCES,
             result: F::RESULT,
             makes_mask: F::Output::HAS_FLAG,
@@ -129,30 +132,81 @@ fn halved(kind: Kind) -> Kind {
     if kind == Kind::F32 { Kind::F16 } else { kind }
 }
 
+/// The `uniform_forms` of a function: any one scalar source, or two in the places where compilers put them.
+macro_rules! uniform_forms {
+    ($run:ident, $function:ident) => {
+        uniform_forms!($run, $function: 0b001, 0b010, 0b100, 0b011, 0b110)
+    };
+    ($run:ident, $function:ident: $($mask:literal),*) => {{
+        let mut forms = [None; 8];
+        $(if const { has_form(F::SOURCES, $mask) } {
+            forms[$mask] = Some(WideHandler::new(#[inline(always)] move |cx| $run::<$mask, _, _>(cx, $function)));
+        })*
+        forms
+    }};
+}
+
+const fn has_form(sources: [Kind; 4], mask: usize) -> bool {
+    let has_third = sources[2].dwords() > 0 && !matches!(sources[2], Kind::Flag);
+    has_third || mask < 0b011
+}
+
 /// Applies a function to every lane, bit for bit.
 pub(crate) fn lanes<S, F: Function<S>>(function: F) -> Alu {
-    Alu::new::<S, F>(vector_handler!(|cx| {
-        let results = Results::compute(&cx, function, |_| false);
-        results.commit(cx, F::RESULT, F::Output::HAS_FLAG)
-    }))
+    Alu::new::<S, F>(vector_handler!(|cx| run_lanes::<0, S, F>(cx, function)))
 }
 
 /// Like [`lanes`], for arithmetic. Which NaN the host gives depends on the order in which its compiler put the
 /// operands, so a NaN result is replaced by the GPU's: the first NaN source made quiet, or else the default NaN.
-pub(crate) fn float<S, T: Float, F: Function<S, A = T, Output = T>>(function: F) -> Alu {
-    Alu::new::<S, F>(vector_handler!(|cx| {
-        let results = Results::compute(&cx, function, T::is_nan);
-        if !results.any_nan {
-            return results.commit(cx, T::KIND, false);
-        }
-        *cx.wave.row_mut(PENDING_ROWS) = results.low;
-        if T::KIND == Kind::F64 {
-            *cx.wave.row_mut(PENDING_ROWS + 1) = results.high;
-        }
-        let source = |index: usize| cx.args.src[if F::SOURCES[index] == T::KIND { index } else { 0 }];
-        let args = crate::micro_op::Args { src: [PENDING_ROWS, source(0), source(1), source(2)], ..*cx.args };
-        lanes(T::repair_nan).handler.entry(cx.host).call(cx.wave, cx.env, &args)
-    }))
+pub(crate) fn float<S, F: Function<S, Output: Float>>(function: F) -> Alu {
+    Alu::new::<S, F>(vector_handler!(|cx| run_float::<0, S, F>(cx, function)))
+}
+
+/// [`lanes`] for the instructions that programs run most, which repay the compile time of their uniform forms.
+pub(crate) fn common<S, F: Function<S>>(function: F) -> Alu {
+    Alu { uniform_forms: uniform_forms!(run_lanes, function), ..lanes(function) }
+}
+
+pub(crate) fn common_float<S, F: Function<S, Output: Float>>(function: F) -> Alu {
+    Alu { uniform_forms: uniform_forms!(run_float, function), ..float(function) }
+}
+
+#[inline(always)]
+fn run_lanes<const UNIFORM: u8, S, F: Function<S>>(cx: Cx, function: F) -> Flow {
+    Results::compute::<UNIFORM, S, F>(&cx, function, |_| false).commit(cx, F::RESULT, F::Output::HAS_FLAG)
+}
+
+#[inline(always)]
+fn run_float<const UNIFORM: u8, S, F: Function<S, Output: Float>>(cx: Cx, function: F) -> Flow {
+    let results = Results::compute::<UNIFORM, S, F>(&cx, function, Float::is_nan);
+    if !results.any_nan {
+        return results.commit(cx, F::RESULT, false);
+    }
+    *cx.wave.row_mut(PENDING_ROWS) = results.low;
+    if F::RESULT == Kind::F64 {
+        *cx.wave.row_mut(PENDING_ROWS + 1) = results.high;
+    }
+    repair_nans::<F::Output>(cx.wave, cx.env, cx.args, cx.host, UNIFORM, F::SOURCES);
+    Flow::Next
+}
+
+#[inline(never)]
+fn repair_nans<T: Float>(wave: &mut Wave, env: &mut Env, args: &Args, host: Host, uniform: u8, kinds: [Kind; 4]) {
+    let cx = Cx { wave, env, args, following: &[], host };
+    let mut src = [PENDING_ROWS; 4];
+    for index in 0..3 {
+        src[index + 1] = match uniform >> index & 1 {
+            // The first source is always a float of the result's type.
+            _ if kinds[index] != T::KIND => src[1],
+            0 => args.src[index],
+            _ => {
+                let (row, (low, high)) = (PENDING_ROWS + 2 + 2 * index as u16, cx.pair(index).to_words());
+                (*cx.wave.row_mut(row), *cx.wave.row_mut(row + 1)) = (Row([low; LANES]), Row([high; LANES]));
+                row
+            }
+        };
+    }
+    lanes(T::repair_nan).handler.entry(host).call(cx.wave, cx.env, &Args { src, ..*args }, [].iter());
 }
 
 struct Results {
@@ -164,14 +218,20 @@ struct Results {
 
 impl Results {
     #[inline(always)]
-    fn compute<S, F: Function<S>>(cx: &Cx, function: F, is_nan: impl Fn(F::Output) -> bool) -> Results {
+    fn compute<const UNIFORM: u8, S, F: Function<S>>(
+        cx: &Cx,
+        function: F,
+        is_nan: impl Fn(F::Output) -> bool,
+    ) -> Results {
         // At most one source is a mask.
         let flags = match const { flag_source(F::SOURCES) } {
             Some(index) => cx.host.expand(cx.wave.pair(cx.args.src[index] as u8)),
             None => Row::ZERO,
         };
-        let (a, b) = (Source::new::<F::A>(cx, 0, &flags), Source::new::<F::B>(cx, 1, &flags));
-        let (c, d) = (Source::new::<F::C>(cx, 2, &flags), Source::new::<F::D>(cx, 3, &flags));
+        let a = Source::new::<F::A>(cx, 0, UNIFORM & 1 != 0, &flags);
+        let b = Source::new::<F::B>(cx, 1, UNIFORM & 2 != 0, &flags);
+        let c = Source::new::<F::C>(cx, 2, UNIFORM & 4 != 0, &flags);
+        let d = Source::new::<F::D>(cx, 3, false, &flags);
         let (mut low, mut high, mut flags, mut nans) = (Row::ZERO, Row::ZERO, Row::ZERO, 0);
         for lane in 0..LANES {
             let output = function.apply(a.at(lane), b.at(lane), c.at(lane), d.at(lane));
@@ -207,33 +267,37 @@ const fn flag_source(sources: [Kind; 4]) -> Option<usize> {
     }
 }
 
+/// Which of these a source is, is known when its handler is compiled.
 struct Source<'a> {
     low: &'a Row,
     high: &'a Row,
-    parameter: u64,
+    uniform: Option<u64>,
 }
 
 impl<'a> Source<'a> {
     #[inline(always)]
-    fn new<T: Value>(cx: &'a Cx, index: usize, flags: &'a Row) -> Source<'a> {
-        let (low, high) = if const { matches!(T::KIND, Kind::Flag) } {
-            (flags, &Row::ZERO)
+    fn new<T: Value>(cx: &'a Cx, index: usize, is_uniform: bool, flags: &'a Row) -> Source<'a> {
+        let rows = |low, high| Source { low, high, uniform: None };
+        let uniform = |value| Source { low: &Row::ZERO, high: &Row::ZERO, uniform: Some(value) };
+        if const { matches!(T::KIND, Kind::Flag) } {
+            rows(flags, &Row::ZERO)
         } else if const { T::KIND.dwords() == 0 } {
-            (&Row::ZERO, &Row::ZERO)
+            uniform(cx.args.imm[0])
         } else if const { T::KIND.dwords() == 1 } {
-            (cx.source(index), &Row::ZERO)
+            if is_uniform { uniform(cx.scalar(index).into()) } else { rows(cx.source(index), &Row::ZERO) }
+        } else if is_uniform {
+            uniform(cx.pair(index))
         } else {
-            (cx.source(index), cx.wave.row(cx.args.src[index] + 1))
-        };
-        Source { low, high, parameter: cx.args.imm[0] }
+            rows(cx.source(index), cx.wave.row(cx.args.src[index] + 1))
+        }
     }
 
     #[inline(always)]
     fn at<T: Value>(&self, lane: usize) -> T {
-        match T::KIND {
-            Kind::Parameter => T::from_pair(self.parameter),
-            Kind::LaneId => T::from_words(lane as u32, 0),
-            _ => T::from_words(self.low[lane], self.high[lane]),
+        match (T::KIND, self.uniform) {
+            (Kind::LaneId, _) => T::from_words(lane as u32, 0),
+            (_, Some(value)) => T::from_pair(value),
+            (_, None) => T::from_words(self.low[lane], self.high[lane]),
         }
     }
 }

@@ -6,6 +6,7 @@
 mod block;
 mod code_cache;
 mod fault;
+mod fuse;
 mod grid;
 mod host;
 mod lanewise;

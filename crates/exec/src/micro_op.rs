@@ -21,6 +21,8 @@ pub trait Platform {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Flow {
     Next,
+    /// A shortcut has done the work of the next `skips` micro-ops.
+    Skip,
     /// Leave the block: the handler has set the program counter.
     Jump,
     /// Let other waves run before the next instruction.
@@ -47,16 +49,18 @@ pub(crate) struct Args {
     pub shape: Shape,
     /// The instruction's place in its block.
     pub origin: u16,
-    pub imm: [u64; 2],
+    pub skips: u16,
+    pub imm: [u64; 3],
 }
 
 impl Default for Args {
     fn default() -> Args {
         let (src, shape) = ([slot::ZERO.into(); 4], Shape::default());
-        Args { dst: 0, src, lanes: sreg::EXEC, mask_dst: slot::TEMPORARY, shape, origin: 0, imm: [0; 2] }
+        Args { dst: 0, src, lanes: sreg::EXEC, mask_dst: slot::TEMPORARY, shape, origin: 0, skips: 0, imm: [0; 3] }
     }
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct MicroOp {
     pub entry: Entry,
     pub args: Args,
@@ -76,6 +80,7 @@ pub(crate) struct Cx<'a, 'e> {
     pub wave: &'a mut Wave,
     pub env: &'a mut Env<'e>,
     pub args: &'a Args,
+    pub following: &'a [MicroOp],
     pub host: Host,
 }
 
@@ -90,7 +95,7 @@ impl Cx<'_, '_> {
         self.wave.row(self.args.src[index])
     }
 
-    /// Scalar source 0 or 1. A constant is the zero slot and an immediate, so reading needs no branch.
+    /// One of the first three sources, as a scalar. A constant is the zero slot and an immediate, so reading needs no branch.
     #[inline(always)]
     pub fn scalar(&self, index: usize) -> u32 {
         self.wave.scalar(self.args.src[index] as u8) | self.args.imm[index] as u32

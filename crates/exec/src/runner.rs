@@ -13,8 +13,11 @@ use crate::wave::{Status, Wave};
 
 const RECENT_BLOCKS: usize = 1024;
 
-/// A block, and the epoch in which it was last compared with memory.
-type Checked = (Arc<Block>, u64);
+struct Recent {
+    /// The address, the context's key, and the epoch in which the block was last compared with memory.
+    tag: [u64; 3],
+    block: Arc<Block>,
+}
 
 /// Why a workgroup stopped running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +34,7 @@ pub enum Progress {
 /// One thread's means of running code. It may change that thread's floating-point environment.
 pub struct Runner {
     code: Arc<CodeCache>,
-    recent: Box<[Option<Checked>; RECENT_BLOCKS]>,
+    recent: Box<[Option<Recent>; RECENT_BLOCKS]>,
     epoch: u64,
 }
 
@@ -52,15 +55,22 @@ impl Runner {
 
     #[inline(always)]
     fn block(&mut self, wave: &Wave, memory: &mut Memory) -> &Arc<Block> {
-        let (pc, context) = (wave.pc, Context::of(wave));
-        let entry = &mut self.recent[(pc as usize / 4 + usize::from(context.index) * 97) % RECENT_BLOCKS];
-        let matches = |block: &Block| block.pc == pc && block.context == context;
-        if !entry.as_ref().is_some_and(|(block, epoch)| *epoch == self.epoch && matches(block)) {
-            std::hint::cold_path();
-            let known = entry.take().filter(|(block, _)| matches(block) && block.is_current(memory));
-            *entry = known.map(|(block, _)| (block, self.epoch));
+        let (pc, key) = (wave.pc, Context::of(wave).key());
+        let place = (pc / 4 + (key >> 48) * 97) as usize % RECENT_BLOCKS;
+        let is_hit = |recent: &Recent| recent.tag[0] == pc && recent.tag[1] == key && recent.tag[2] == self.epoch;
+        if !self.recent[place].as_ref().is_some_and(is_hit) {
+            return self.refill(place, wave, memory);
         }
-        &entry.get_or_insert_with(|| (self.code.block(pc, context, memory), self.epoch)).0
+        &self.recent[place].as_ref().expect("it was a hit").block
+    }
+
+    #[cold]
+    fn refill(&mut self, place: usize, wave: &Wave, memory: &mut Memory) -> &Arc<Block> {
+        let (pc, context) = (wave.pc, Context::of(wave));
+        let known = self.recent[place].take().map(|recent| recent.block);
+        let known = known.filter(|block| block.pc == pc && block.context == context && block.is_current(memory));
+        let block = known.unwrap_or_else(|| self.code.block(pc, context, memory));
+        &self.recent[place].insert(Recent { tag: [pc, context.key(), self.epoch], block }).block
     }
 }
 
@@ -87,8 +97,8 @@ impl Slice<'_> {
                 if workgroup.waves[turn].status == Status::Running {
                     match slice.run_wave(&mut workgroup.waves[turn], limit, workgroup.id)? {
                         Flow::Interrupt => return Ok(slice.interrupt()),
-                        Flow::Next | Flow::Jump | Flow::Refetch => return Ok(Progress::Busy),
-                        Flow::Wait | Flow::Barrier | Flow::End | Flow::Fault => {}
+                        Flow::Wait | Flow::Barrier | Flow::End => {}
+                        _ => return Ok(Progress::Busy),
                     }
                 }
                 idle += 1;
@@ -96,7 +106,10 @@ impl Slice<'_> {
                     continue;
                 }
                 idle = 0;
-                if !workgroup.release_barrier() {
+                if workgroup.release_barrier() {
+                    // The last wave to arrive leaves first, while its registers are in the host's cache.
+                    workgroup.turn = turn;
+                } else {
                     return Ok(if workgroup.is_finished() { Progress::Finished } else { Progress::Waiting });
                 }
             }
@@ -114,10 +127,14 @@ impl Slice<'_> {
             let block = self.runner.block(wave, &mut self.env.memory);
             let (flow, number) = block.run(wave, &mut self.env);
             self.instructions += number as u64;
+            if flow == Flow::Jump {
+                self.instructions += 1;
+                continue;
+            }
             conclude(flow, block, number, wave, &mut self.env, workgroup)?;
             self.instructions += 1;
             match flow {
-                Flow::Next | Flow::Jump => {}
+                Flow::Next => {}
                 Flow::Refetch => self.runner.epoch += 1,
                 _ => return Ok(flow),
             }
@@ -146,7 +163,7 @@ impl Slice<'_> {
             Flow::Wait => return Ok(Progress::Waiting),
             Flow::Refetch => self.runner.epoch += 1,
             Flow::Barrier | Flow::End => _ = workgroup.release_barrier(),
-            Flow::Next | Flow::Jump | Flow::Fault => {}
+            Flow::Next | Flow::Skip | Flow::Jump | Flow::Fault => {}
         }
         Ok(if workgroup.is_finished() { Progress::Finished } else { Progress::Busy })
     }
@@ -182,7 +199,7 @@ fn conclude(
         Flow::Fault => return Err(fault(block, number, wave, env, workgroup)),
         Flow::Barrier => wave.status = Status::AtBarrier,
         Flow::End => wave.status = Status::Ended,
-        Flow::Next | Flow::Wait | Flow::Refetch | Flow::Interrupt => {}
+        Flow::Next | Flow::Skip | Flow::Wait | Flow::Refetch | Flow::Interrupt => {}
     }
     wave.pc = block.steps[number].next_pc;
     Ok(())

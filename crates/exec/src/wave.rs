@@ -7,12 +7,13 @@ use wavetank_isa::sreg;
 
 use crate::block::Block;
 use crate::code_cache::Registers;
+use crate::memory::{SURVEYS, Survey};
 use crate::mode::Mode;
 
 pub const LANES: usize = 64;
 
 /// Rows below this number hold the intermediate values of one instruction. `v0` is the next.
-pub(crate) const TEMPORARY_ROWS: u16 = 32;
+pub(crate) const TEMPORARY_ROWS: u16 = 36;
 
 /// Scalar slots beyond the 128 that instructions can name, so that every scalar operand is a slot.
 pub(crate) mod slot {
@@ -40,6 +41,11 @@ impl Row {
             row[lane] = value(lane);
         }
         row
+    }
+
+    #[inline(always)]
+    pub fn max(&self) -> u32 {
+        self.0.iter().fold(0, |max, &value| value.max(max))
     }
 
     /// The lanes in eights, the width of a host vector.
@@ -124,6 +130,8 @@ pub struct Wave {
     pub(crate) trap_status: u32,
     pub(crate) status: Status,
     pub(crate) polls: PollHistory,
+    /// What the running block has learnt of its address registers.
+    pub(crate) surveys: [Survey; SURVEYS],
     /// Where stepping has reached: a block, and an instruction in it.
     pub(crate) cursor: Option<(Arc<Block>, usize)>,
     /// The workgroup's number in the grid, and the wave's in the workgroup.
@@ -142,6 +150,7 @@ impl Wave {
             trap_status: 0,
             status: Status::Ended,
             polls: PollHistory::default(),
+            surveys: [Survey::SCATTERED; SURVEYS],
             cursor: None,
             place: (0, 0),
         };

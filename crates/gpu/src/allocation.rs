@@ -28,6 +28,8 @@ impl Allocation {
         if base == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }
+        // SAFETY: the advice changes no contents. Where it is refused, pages stay small.
+        unsafe { libc::madvise(base.add(GUARD), len as usize, libc::MADV_HUGEPAGE) };
         let region = Region { start: (base.expose_provenance() + GUARD) as u64, len, writable: true, borrowed: false };
         // SAFETY: the region is part of the mapping, which nothing else refers to, and which `drop` removes after it.
         unsafe { device.memory().map(region) };

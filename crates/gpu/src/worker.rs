@@ -58,7 +58,7 @@ fn take_up_jobs(shared: &Shared, tasks: &mut Vec<Task>, seen: &mut u64) -> bool 
     if tasks.is_empty() {
         let started = Instant::now();
         while !has_news(*seen) && started.elapsed() < WATCH {
-            std::thread::yield_now();
+            std::hint::spin_loop();
         }
     } else if !has_news(*seen) {
         return true;

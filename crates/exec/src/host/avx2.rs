@@ -71,17 +71,23 @@ pub fn collect(row: &Row) -> u64 {
 
 #[inline]
 #[target_feature(enable = "avx2")]
-pub fn pattern(offsets: &[u32; 8], step: u32) -> Pattern {
-    let distances = _mm256_sub_epi32(vector(offsets), _mm256_set1_epi32(offsets[0] as i32));
+pub fn pattern(offsets: &Row, step: u32) -> Pattern {
     let steps = _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32(step as i32));
-    let errors = _mm256_xor_si256(distances, steps);
-    if _mm256_testz_si256(errors, errors) == 1 {
+    let distances = |lanes: &[u32; 8]| _mm256_sub_epi32(vector(lanes), _mm256_set1_epi32(lanes[0] as i32));
+    let is_zero = |vector| _mm256_testz_si256(vector, vector) == 1;
+    let first = distances(&offsets.groups()[0]);
+    let pattern = if is_zero(_mm256_xor_si256(first, steps)) {
         Pattern::Consecutive
-    } else if _mm256_testz_si256(distances, distances) == 1 {
+    } else if is_zero(first) {
         Pattern::Uniform
     } else {
-        Pattern::Scattered
+        return Pattern::Scattered;
+    };
+    let mut errors = _mm256_setzero_si256();
+    for lanes in &offsets.groups()[1..] {
+        errors = _mm256_or_si256(errors, _mm256_xor_si256(distances(lanes), first));
     }
+    if is_zero(errors) { pattern } else { Pattern::Scattered }
 }
 
 /// Transposes the 4 by 4 dwords in each half of four vectors.

@@ -4,9 +4,11 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 
-use crate::micro_op::{Args, Cx, Env, Flow};
+use std::slice::Iter;
+
+use crate::micro_op::{Args, Cx, Env, Flow, MicroOp};
 use crate::mode::Rounding;
-use crate::wave::{Row, Wave, lanes_of};
+use crate::wave::{LANES, Row, Wave, lanes_of};
 
 /// The vector instructions that handlers use. Every choice gives the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +17,7 @@ pub struct Host {
     avx2: bool,
 }
 
-/// How the eight offsets of a group of lanes lie.
+/// How the offsets lie within every group of eight lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Pattern {
     Uniform,
@@ -80,14 +82,23 @@ impl Host {
 
     /// `Consecutive` offsets are `step` apart, modulo 2^32.
     #[inline(always)]
-    pub(crate) fn pattern(self, offsets: &[u32; 8], step: u32) -> Pattern {
+    pub(crate) fn pattern(self, offsets: &Row, step: u32) -> Pattern {
         prefer_avx2!(self, avx2::pattern(offsets, step));
-        let apart = |step| offsets.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == step);
+        let apart = |step: u32| {
+            let error = |lane: usize| offsets[lane].wrapping_sub(offsets[lane & !7]) ^ (lane as u32 % 8 * step);
+            (0..LANES).fold(0, |errors, lane| errors | error(lane)) == 0
+        };
         match (apart(0), apart(step)) {
             (true, _) => Pattern::Uniform,
             (_, true) => Pattern::Consecutive,
             _ => Pattern::Scattered,
         }
+    }
+
+    /// Asks for the cache line at any address, mapped or not.
+    #[inline(always)]
+    pub(crate) fn prefetch(self, place: *const u8) {
+        prefer_avx2!(self, std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(place.cast()));
     }
 
     /// Reads two dwords at each of eight places, never tearing a pair, as two groups of lanes.
@@ -177,7 +188,12 @@ pub(crate) fn reset_arithmetic() {
     unsafe { fesetenv(std::ptr::without_provenance(usize::MAX)) };
 }
 
-type Function = unsafe fn(&mut Wave, &mut Env, &Args) -> Flow;
+/// How a run of micro-ops ended, and the `origin` of the last.
+pub(crate) type Exit = (Flow, u16);
+
+/// Runs a micro-op, and then jumps to the next one's function. Each handler thus has a branch of its own for the
+/// processor to predict. The compiler need not make that a jump, so callers bound the length of a run.
+type Function = unsafe fn(&mut Wave, &mut Env, &Args, Iter<MicroOp>) -> Exit;
 
 /// A handler that this processor can run.
 #[derive(Clone, Copy)]
@@ -185,9 +201,9 @@ pub(crate) struct Entry(Function);
 
 impl Entry {
     #[inline(always)]
-    pub fn call(self, wave: &mut Wave, env: &mut Env, args: &Args) -> Flow {
+    pub fn call(self, wave: &mut Wave, env: &mut Env, args: &Args, rest: Iter<MicroOp>) -> Exit {
         // SAFETY: `Handler::entry` chose the function for a `Host`, whose features were detected.
-        unsafe { (self.0)(wave, env, args) }
+        unsafe { (self.0)(wave, env, args, rest) }
     }
 }
 
@@ -212,6 +228,20 @@ impl Handler {
     }
 }
 
+/// A handler that is worth having only where vectors are wide, and so is compiled only for those hosts.
+#[derive(Clone, Copy)]
+pub(crate) struct WideHandler(Function);
+
+impl WideHandler {
+    pub fn new<F: Fn(Cx) -> Flow + Copy>(_: F) -> WideHandler {
+        WideHandler(with_avx2::<F>)
+    }
+
+    pub fn on(self, host: Host) -> Option<Handler> {
+        host.avx2.then_some(Handler { portable: self.0, avx2: self.0 })
+    }
+}
+
 #[inline(always)]
 fn closure<F: Copy>() -> F {
     const { assert!(size_of::<F>() == 0, "a handler cannot capture values") };
@@ -219,11 +249,30 @@ fn closure<F: Copy>() -> F {
     unsafe { std::mem::zeroed() }
 }
 
-fn portable<F: Fn(Cx) -> Flow + Copy>(wave: &mut Wave, env: &mut Env, args: &Args) -> Flow {
-    closure::<F>()(Cx { wave, env, args, host: Host::PORTABLE })
+#[inline(always)]
+fn run<F: Fn(Cx) -> Flow + Copy>(
+    wave: &mut Wave,
+    env: &mut Env,
+    args: &Args,
+    mut rest: Iter<MicroOp>,
+    host: Host,
+) -> Exit {
+    let next = match closure::<F>()(Cx { wave, env, args, following: rest.as_slice(), host }) {
+        Flow::Next => rest.next(),
+        Flow::Skip => rest.nth(args.skips.into()),
+        flow => return (flow, args.origin),
+    };
+    match next {
+        Some(op) => op.entry.call(wave, env, &op.args, rest),
+        None => (Flow::Next, args.origin),
+    }
+}
+
+fn portable<F: Fn(Cx) -> Flow + Copy>(wave: &mut Wave, env: &mut Env, args: &Args, rest: Iter<MicroOp>) -> Exit {
+    run::<F>(wave, env, args, rest, Host::PORTABLE)
 }
 
 #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt"))]
-fn with_avx2<F: Fn(Cx) -> Flow + Copy>(wave: &mut Wave, env: &mut Env, args: &Args) -> Flow {
-    closure::<F>()(Cx { wave, env, args, host: Host { avx2: true } })
+fn with_avx2<F: Fn(Cx) -> Flow + Copy>(wave: &mut Wave, env: &mut Env, args: &Args, rest: Iter<MicroOp>) -> Exit {
+    run::<F>(wave, env, args, rest, Host { avx2: true })
 }

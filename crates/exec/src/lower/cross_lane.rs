@@ -75,7 +75,7 @@ impl Lowerer<'_> {
         let is_enabled = |lane: &u32| dpp.row_mask >> (lane / 16) & dpp.bank_mask >> (lane / 4 % 4) & 1 != 0;
         let enabled = (0..64).filter(is_enabled).fold(0, |mask, lane| mask | 1 << lane);
         let handler = vector_handler!(|cx| {
-            let [control, enabled] = cx.args.imm;
+            let [control, enabled, _] = cx.args.imm;
             let sources = dpp_sources(control as u16 as u32).unwrap_or(Row::ZERO);
             let (values, found) = gather(&cx, cx.source(0), &sources);
             let reads_zero = if control >> 16 != 0 { u64::MAX } else { 0 };
@@ -84,7 +84,7 @@ impl Lowerer<'_> {
             Flow::Next
         });
         let (moved, mask_dst) = (self.temporary_rows(dwords), self.temporary_pair());
-        let imm = [u64::from(dpp.control) | u64::from(dpp.bound_ctrl) << 16, enabled];
+        let imm = [u64::from(dpp.control) | u64::from(dpp.bound_ctrl) << 16, enabled, 0];
         for dword in 0..dwords {
             self.emit(handler, Args { dst: moved + dword, src: [row + dword; 4], mask_dst, imm, ..Args::default() });
         }
@@ -151,7 +151,7 @@ impl Lowerer<'_> {
         });
         let src = [self.indexed(self.instruction.src[0], 1, 0)?; 4];
         let dst = self.indexed(self.instruction.dst, 1, DESTINATION)?;
-        self.emit(handler, Args { dst, src, imm: [distance, 0], ..Args::default() });
+        self.emit(handler, Args { dst, src, imm: [distance, 0, 0], ..Args::default() });
         Ok(())
     }
 

@@ -7,10 +7,10 @@ use super::vector_memory::{Transfer, Width};
 use super::{Lowered, Lowerer};
 use crate::host::Handler;
 use crate::meaning::atomic::{self, Atomic};
-use crate::memory::{ADJACENT, Shape};
+use crate::memory::ADJACENT;
 use crate::micro_op::{Args, Flow, vector_handler};
 use crate::value::{Kind, join};
-use crate::wave::first_lane;
+use crate::wave::{Row, first_lane};
 
 impl Lowerer<'_> {
     pub(super) fn lds(&mut self) -> Lowered {
@@ -26,8 +26,8 @@ impl Lowerer<'_> {
             (DS_SWIZZLE_B32 | DS_PERMUTE_B32 | DS_BPERMUTE_B32, _) => self.crossbar(),
             (DS_APPEND, _) => self.count_lanes("add_u32"),
             (DS_CONSUME, _) => self.count_lanes("sub_u32"),
-            (_, "read") => self.load(width?, &Self::resolve_one).map(drop),
-            (_, "write") => self.store(width?, &Self::resolve_one),
+            (_, "read") => self.load(width?, Self::access_one).map(drop),
+            (_, "write") => self.store(width?, Self::access_one),
             (_, "read2" | "read2st64") => self.read_two(width?),
             (_, "write2" | "write2st64") => self.write_two(width?),
             (_, "wrxchg2" | "wrxchg2st64") => self.exchange_two(width?, rest),
@@ -37,7 +37,7 @@ impl Lowerer<'_> {
                 let second = if second == Operand::None { data } else { second };
                 let rows = [self.registers(data, atomic.dwords)?, self.registers(second, atomic.dwords)?];
                 let returned = self.returned_rows(atomic.dwords)?;
-                self.access(Transfer::atomic(atomic, rows, returned), &Self::resolve_one)
+                self.access_one(Transfer::atomic(atomic, rows, returned))
             }
         }
     }
@@ -46,27 +46,29 @@ impl Lowerer<'_> {
         atomic::meaning(name, self.context.mode.flushes_inputs(Kind::F32)).ok_or_else(|| self.unsupported())
     }
 
-    /// `deltas` places a lane's words, when they do not simply follow one another.
-    pub(super) fn resolve_lds(&mut self, shape: Shape, addresses: u16, offset: u32, deltas: Option<[u32; 4]>) {
+    /// Word `w` of a lane is at its address, plus `offset`, plus `deltas[w]`.
+    pub(super) fn access_lds(&mut self, transfer: Transfer, addresses: u16, offset: u32, deltas: [u32; 4]) {
+        self.shortcut_in_lds(&transfer, addresses, offset, deltas);
         let handler = vector_handler!(|cx| {
-            let ([low, high], lanes) = (cx.args.imm, cx.lanes());
+            let ([low, high, _], lanes) = (cx.args.imm, cx.lanes());
             let deltas = [low as u32, (low >> 32) as u32, high as u32, (high >> 32) as u32];
             let offset = u32::from(cx.args.src[1]) | u32::from(cx.args.src[2]) << 16;
             cx.env.memory.begin(cx.args.shape).in_lds(cx.host, cx.wave.row(cx.args.src[0]), offset, deltas, lanes);
             Flow::Next
         });
-        let [a, b, c, d] = deltas.unwrap_or(ADJACENT);
+        let [a, b, c, d] = deltas;
         let src = [addresses, offset as u16, (offset >> 16) as u16, 0];
-        self.emit(handler, Args { src, shape, imm: [join(a, b), join(c, d)], ..self.args() });
+        self.emit(handler, Args { src, shape: transfer.shape, imm: [join(a, b), join(c, d), 0], ..self.args() });
+        self.transfer(transfer);
     }
 
-    fn resolve_one(&mut self, shape: Shape) -> Lowered {
+    fn access_one(&mut self, transfer: Transfer) -> Lowered {
         let fields = self.memory_fields();
         let addresses = match fields.vaddr {
             Operand::None => self.lane_addresses(Uniform::slot(sreg::M0), 0xffff, 4),
             vaddr => self.registers(vaddr, 1)?,
         };
-        self.resolve_lds(shape, addresses, u32::from(fields.offset as u16), None);
+        self.access_lds(transfer, addresses, u32::from(fields.offset as u16), ADJACENT);
         Ok(())
     }
 
@@ -82,8 +84,7 @@ impl Lowerer<'_> {
         let lowest = offsets[0].min(offsets[1]);
         let [first, second] = offsets.map(|offset| offset - lowest);
         let deltas = if width.dwords() == 1 { [first, second, 0, 0] } else { [first, first + 4, second, second + 4] };
-        self.resolve_lds(transfer.shape, self.registers(self.memory_fields().vaddr, 1)?, lowest, Some(deltas));
-        self.transfer(transfer);
+        self.access_lds(transfer, self.registers(self.memory_fields().vaddr, 1)?, lowest, deltas);
         Ok(())
     }
 
@@ -114,9 +115,7 @@ impl Lowerer<'_> {
         for ((data, offset), old) in
             self.two_data(width)?.into_iter().zip(self.two_offsets(width)).zip([old, old + dwords])
         {
-            let transfer = Transfer::atomic(atomic, [data; 2], old);
-            self.resolve_lds(transfer.shape, addresses, offset, None);
-            self.transfer(transfer);
+            self.access_lds(Transfer::atomic(atomic, [data; 2], old), addresses, offset, ADJACENT);
         }
         [0, dwords].into_iter().for_each(|half| self.deliver(old + half, destination + half, dwords));
         Ok(())
@@ -128,10 +127,9 @@ impl Lowerer<'_> {
         let (ones, old) = (self.broadcast(Uniform::constant(1), 1), self.temporary_rows(1));
         let addresses = self.lane_addresses(Uniform::slot(sreg::M0), 0xffff, 0);
         let transfer = Transfer::atomic(atomic, [ones; 2], old);
-        self.resolve_lds(transfer.shape, addresses, u32::from(self.memory_fields().offset as u16), None);
-        self.transfer(transfer);
+        self.access_lds(transfer, addresses, u32::from(self.memory_fields().offset as u16), ADJACENT);
         let spread = Handler::scalar(|cx| {
-            let first = crate::wave::Row([cx.source(0)[first_lane(cx.lanes())]; _]);
+            let first = Row([cx.source(0)[first_lane(cx.lanes())]; _]);
             cx.finish(&first)
         });
         self.emit(spread, Args { dst: destination, src: [old; 4], ..self.args() });

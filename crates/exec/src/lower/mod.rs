@@ -7,6 +7,7 @@ mod lds;
 mod operands;
 mod scalar;
 mod scalar_memory;
+mod shortcut;
 mod stages;
 mod vector;
 mod vector_memory;
@@ -20,6 +21,9 @@ use crate::lanewise::PENDING_ROWS;
 use crate::meaning;
 use crate::micro_op::{Args, MicroOp};
 use crate::wave::slot;
+
+pub(crate) use operands::is_vector;
+pub(crate) use shortcut::Surveyed;
 
 type Lowered<T = ()> = Result<T, Cause>;
 
@@ -38,11 +42,30 @@ pub(crate) fn lower(
     context: Context,
     settings: &Settings,
     ops: &mut Vec<MicroOp>,
+    surveyed: &mut Surveyed,
 ) -> Lowered<Sequel> {
     let lanes = wavetank_isa::sreg::EXEC;
-    let mut lowerer =
-        Lowerer { instruction: *instruction, pc, context, settings, ops, lanes, rows: 0, slots: 0, producer: None };
-    lowerer.lower()
+    let mut lowerer = Lowerer {
+        instruction: *instruction,
+        pc,
+        context,
+        settings,
+        ops,
+        surveyed,
+        lanes,
+        rows: 0,
+        slots: 0,
+        producer: None,
+    };
+    let sequel = lowerer.lower()?;
+    // Only the swaps write a source.
+    let swapped = instruction.op.name().contains("_swap_b").then_some(instruction.src[0]);
+    for written in [instruction.dst].into_iter().chain(swapped) {
+        if let Ok(row) = lowerer.registers(written, 1) {
+            lowerer.surveyed.forget(row..row + operands::register_count(written));
+        }
+    }
+    Ok(sequel)
 }
 
 struct Lowerer<'a> {
@@ -51,6 +74,7 @@ struct Lowerer<'a> {
     context: Context,
     settings: &'a Settings,
     ops: &'a mut Vec<MicroOp>,
+    surveyed: &'a mut Surveyed,
     /// The slot of the mask of lanes that the instruction works on.
     lanes: u8,
     /// Temporaries in use.

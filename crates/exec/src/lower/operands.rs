@@ -44,7 +44,7 @@ impl Args {
     }
 }
 
-pub(super) fn is_vector(operand: Operand) -> bool {
+pub(crate) fn is_vector(operand: Operand) -> bool {
     matches!(operand, Operand::Vgpr { .. } | Operand::Agpr { .. })
 }
 

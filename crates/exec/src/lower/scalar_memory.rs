@@ -12,19 +12,21 @@ use crate::fault::Cause;
 use crate::host::Handler;
 use crate::meaning::scalar::scalar;
 use crate::memory::Shape;
-use crate::micro_op::{Args, Cx, Flow};
+use crate::micro_op::{Args, Cx, Flow, vector_handler};
 use crate::value::{Kind, join};
 
 /// The address is `base + offset + immediate`. The hardware drops its two low bits.
-fn load<const N: usize>(cx: Cx) -> Flow {
-    let offset = u64::from(cx.wave.scalar(cx.args.src[1] as u8)).wrapping_add(cx.args.imm[1]);
-    match cx.env.memory.load_scalars::<N>(cx.pair(0).wrapping_add(offset) & !3) {
-        Ok(words) => {
-            cx.wave.scalars[usize::from(cx.args.dst as u8)..][..N].copy_from_slice(&words);
-            Flow::Next
+fn loader<const N: usize>() -> Handler {
+    vector_handler!(|cx| {
+        let offset = u64::from(cx.wave.scalar(cx.args.src[1] as u8)).wrapping_add(cx.args.imm[1]);
+        match cx.env.memory.load_scalars::<N>(cx.pair(0).wrapping_add(offset) & !3) {
+            Ok(words) => {
+                cx.wave.scalars[usize::from(cx.args.dst as u8)..][..N].copy_from_slice(&words);
+                Flow::Next
+            }
+            Err(access) => cx.fail(Cause::Memory(access), None),
         }
-        Err(access) => cx.fail(Cause::Memory(access), None),
-    }
+    })
 }
 
 /// The base and the size in bytes of a buffer resource. The stride serves only to find the size.
@@ -92,11 +94,11 @@ impl Lowerer<'_> {
         let dwords = register_count(self.instruction.dst);
         let handler = match dwords {
             1..=16 if is_buffer => Handler::scalar(load_from_buffer),
-            1 => Handler::scalar(load::<1>),
-            2 => Handler::scalar(load::<2>),
-            4 => Handler::scalar(load::<4>),
-            8 => Handler::scalar(load::<8>),
-            16 => Handler::scalar(load::<16>),
+            1 => loader::<1>(),
+            2 => loader::<2>(),
+            4 => loader::<4>(),
+            8 => loader::<8>(),
+            16 => loader::<16>(),
             _ => return Err(self.unsupported()),
         };
         let dst = self.scalar_destination(self.instruction.dst, dwords)?;

@@ -57,7 +57,7 @@ impl Lowerer<'_> {
     /// Works in place on a temporary, so a chain of stages needs only one.
     pub(super) fn stage(&mut self, alu: Alu, rows: [u16; 2], Parameter(first, second): Parameter) -> u16 {
         let dst = if rows[0] < TEMPORARY_ROWS { rows[0] } else { self.temporary_rows(alu.result.dwords()) };
-        let (src, imm) = ([rows[0], rows[1], 0, 0], [join(first, second), 0]);
+        let (src, imm) = ([rows[0], rows[1], 0, 0], [join(first, second), 0, 0]);
         self.produce(alu.handler, Args { dst, src, imm, lanes: slot::ALL_LANES, ..Args::default() });
         dst
     }
@@ -153,6 +153,6 @@ impl Lowerer<'_> {
             host::set_rounding(Rounding::from_bits(cx.args.imm[0] as u32));
             Flow::Next
         });
-        self.emit(handler, Args { imm: [rounding as u64, 0], ..Args::default() });
+        self.emit(handler, Args { imm: [rounding as u64, 0, 0], ..Args::default() });
     }
 }

@@ -163,26 +163,48 @@ impl Lowerer<'_> {
 
     /// Emits the operation with all that comes before and after it. Returns the temporary that holds the result.
     fn compute(&mut self, alu: &Alu, inputs: [Input; 4], parameter: u64) -> Lowered<u16> {
-        let mut src = [0; 4];
-        for (row, input) in src.iter_mut().zip(inputs) {
-            *row = self.prepare(input, alu)?;
-        }
+        let mut inputs = inputs;
         if alu.reversed {
-            src.swap(0, 1);
+            inputs.swap(0, 1);
+        }
+        let saturating = alu.saturating.filter(|_| self.modifiers().clamp);
+        let is_uniform = |index: usize| self.is_plain_scalar(&inputs[index], alu);
+        let uniform = (0..3).filter(|&index| is_uniform(index)).fold(0, |mask, index| mask | 1 << index);
+        let form =
+            alu.uniform_forms[uniform].and_then(|form| form.on(self.settings.host)).filter(|_| saturating.is_none());
+        let handler = saturating.or(form).unwrap_or(alu.handler);
+        let (mut src, mut imm) = ([0; 4], [parameter, 0, 0]);
+        for (index, input) in inputs.into_iter().enumerate() {
+            if form.is_some() && bit(uniform as u8, index) {
+                let value = self.uniform(input.operand, input.kind)?;
+                (src[index], imm[index]) = (value.slot.into(), value.constant);
+            } else {
+                src[index] = self.prepare(input, alu)?;
+            }
         }
         let dst = self.temporary_rows(alu.result.dwords());
         let mask_dst =
             self.scalar_destination(if alu.makes_mask { self.instruction.mask_dst } else { Operand::None }, 2)?;
-        let handler = alu.saturating.filter(|_| self.modifiers().clamp).unwrap_or(alu.handler);
         let rounding = if alu.rounds { self.context.mode.rounding(alu.result) } else { Rounding::NearestEven };
         if rounding != Rounding::NearestEven {
             self.set_host_rounding(rounding);
         }
-        self.produce(handler, Args { dst, src, mask_dst, imm: [parameter, 0], ..self.args() });
+        self.produce(handler, Args { dst, src, mask_dst, imm, ..self.args() });
         if rounding != Rounding::NearestEven {
             self.set_host_rounding(Rounding::NearestEven);
         }
         Ok(if alu.result.is_float() { self.finish_float(dst, alu, rounding) } else { dst })
+    }
+
+    /// Whether a source is the same in every lane, and reaches the operation unchanged.
+    fn is_plain_scalar(&self, input: &Input, alu: &Alu) -> bool {
+        let is_whole = matches!(input.kind, Kind::Int32 | Kind::Uint64 | Kind::Int64 | Kind::F32 | Kind::F64);
+        let is_changed = input.abs || input.neg || input.part != Part::Dword || self.flushes_input(input.kind, alu);
+        is_whole && !is_changed && !is_vector(input.operand)
+    }
+
+    fn flushes_input(&self, kind: Kind, alu: &Alu) -> bool {
+        kind.is_float() && alu.denormals.flushes(self.context.mode.flushes_inputs(kind))
     }
 
     /// Returns the row, or for a mask the slot, that the operation reads.
@@ -197,7 +219,7 @@ impl Lowerer<'_> {
         if let Some(dpp) = self.modifiers().dpp.filter(|_| position == 0 && is_vector(operand)) {
             row = self.move_between_lanes(row, kind.dwords(), dpp)?;
         }
-        let flushes = kind.is_float() && alu.denormals.flushes(self.context.mode.flushes_inputs(kind));
+        let flushes = self.flushes_input(kind, alu);
         let mut sign = if kind.is_16_bits() { 1 << 15 } else { 1 << 31 };
         match (kind, input.part) {
             (Kind::Int16Pair | Kind::F16Pair | Kind::Bf16Pair, _) if self.instruction.encoding == Encoding::Vop3p => {

@@ -7,7 +7,7 @@ use super::operands::{Uniform, is_vector, register_count};
 use super::{Lowered, Lowerer};
 use crate::host::Handler;
 use crate::meaning::atomic::{self, Atomic};
-use crate::memory::{Buffer, Element, Shape};
+use crate::memory::{ADJACENT, Buffer, Element, Shape};
 use crate::micro_op::{Args, Flow, vector_handler};
 use crate::value::Kind;
 use crate::wave::{Row, first_lane};
@@ -16,8 +16,9 @@ use crate::wave::{Row, first_lane};
 #[derive(Clone, Copy)]
 pub(super) struct Transfer {
     handler: Handler,
+    pub is_atomic: bool,
     pub shape: Shape,
-    rows: [u16; 4],
+    pub rows: [u16; 4],
     returned: u16,
 }
 
@@ -40,7 +41,7 @@ impl Transfer {
             _ => load::<u32, 4>(),
         };
         let rows = [0, 1, 2, 3].map(|word| first_row + word);
-        Transfer { handler, shape: Shape { bytes, write: false }, rows, returned: 0 }
+        Transfer { handler, is_atomic: false, shape: Shape { bytes, write: false }, rows, returned: 0 }
     }
 
     pub fn store(bytes: u8, rows: [u16; 4]) -> Transfer {
@@ -58,12 +59,18 @@ impl Transfer {
             12 => store::<u32, 3>(),
             _ => store::<u32, 4>(),
         };
-        Transfer { handler, shape: Shape { bytes, write: true }, rows, returned: 0 }
+        Transfer { handler, is_atomic: false, shape: Shape { bytes, write: true }, rows, returned: 0 }
     }
 
     pub fn atomic(atomic: Atomic, [data, second]: [u16; 2], returned: u16) -> Transfer {
         let (shape, high) = (Shape { bytes: 4 * atomic.dwords as u8, write: true }, atomic.dwords - 1);
-        Transfer { handler: atomic.handler, shape, rows: [data, data + high, second, second + high], returned }
+        Transfer {
+            handler: atomic.handler,
+            is_atomic: true,
+            shape,
+            rows: [data, data + high, second, second + high],
+            returned,
+        }
     }
 
     /// Outside LDS, a compare-and-swap has one data operand: the new value, then the expected one.
@@ -111,8 +118,8 @@ impl Width {
     }
 }
 
-/// Emits the first half of an access.
-pub(super) type Resolve<'a, 'l> = &'a dyn Fn(&mut Lowerer<'l>, Shape) -> Lowered;
+/// Emits both halves of an access.
+pub(super) type Access<'l> = fn(&mut Lowerer<'l>, Transfer) -> Lowered;
 
 impl<'l> Lowerer<'l> {
     pub(super) fn vector_memory(&mut self) -> Lowered {
@@ -132,14 +139,14 @@ impl<'l> Lowerer<'l> {
         match verb {
             "load" if fields.lds || rest.starts_with("lds_") => self.load_to_lds(width?),
             "load" => {
-                let destination = self.load(width?, &Self::resolve)?;
+                let destination = self.load(width?, Self::access)?;
                 if fields.glc || fields.scc {
                     self.notice_polling(destination);
                 }
                 Ok(())
             }
             "store" if rest.starts_with("lds_") => self.store_from_lds(),
-            "store" => self.store(width?, &Self::resolve),
+            "store" => self.store(width?, Self::access),
             _ => self.memory_atomic(atomic_of(rest).ok_or_else(|| self.unsupported())?),
         }
     }
@@ -148,17 +155,17 @@ impl<'l> Lowerer<'l> {
         self.emit(transfer.handler, Args { dst: transfer.returned, src: transfer.rows, ..self.args() });
     }
 
-    pub(super) fn access(&mut self, transfer: Transfer, resolve: Resolve<'_, 'l>) -> Lowered {
-        resolve(self, transfer.shape)?;
+    fn access(&mut self, transfer: Transfer) -> Lowered {
+        self.resolve(&transfer)?;
         self.transfer(transfer);
         Ok(())
     }
 
     /// Returns the destination's first row.
-    pub(super) fn load(&mut self, width: Width, resolve: Resolve<'_, 'l>) -> Lowered<u16> {
+    pub(super) fn load(&mut self, width: Width, access: Access<'l>) -> Lowered<u16> {
         let destination = self.registers(self.instruction.dst, width.dwords())?;
         let row = if width.half.is_some() { self.temporary_rows(1) } else { destination };
-        self.access(Transfer::load(width.bytes, width.signed, row), resolve)?;
+        access(self, Transfer::load(width.bytes, width.signed, row))?;
         if let Some(half) = width.half {
             self.deliver_half(row, half, destination);
         }
@@ -173,12 +180,12 @@ impl<'l> Lowerer<'l> {
         self.deliver(merged, destination, 1);
     }
 
-    pub(super) fn store(&mut self, width: Width, resolve: Resolve<'_, 'l>) -> Lowered {
+    pub(super) fn store(&mut self, width: Width, access: Access<'l>) -> Lowered {
         let mut row = self.registers(self.instruction.src[0], width.dwords())?;
         if width.half == Some(1) {
             row = self.extract(row, Part::Word(1), false);
         }
-        self.access(Transfer::store(width.bytes, [0, 1, 2, 3].map(|word| row + word)), resolve)
+        access(self, Transfer::store(width.bytes, [0, 1, 2, 3].map(|word| row + word)))
     }
 
     /// The rows for an atomic's old value, which are temporaries if the instruction does not return it.
@@ -192,7 +199,7 @@ impl<'l> Lowerer<'l> {
     fn memory_atomic(&mut self, atomic: Atomic) -> Lowered {
         let dwords = register_count(self.instruction.src[0]).max(atomic.dwords);
         let (data, returned) = (self.registers(self.instruction.src[0], dwords)?, self.returned_rows(atomic.dwords)?);
-        self.access(Transfer::memory_atomic(atomic, data, dwords, returned), &Self::resolve)?;
+        self.access(Transfer::memory_atomic(atomic, data, dwords, returned))?;
         if self.instruction.dst != Operand::None {
             self.notice_polling(returned);
         }
@@ -203,21 +210,20 @@ impl<'l> Lowerer<'l> {
     fn lds_access_at_m0(&mut self, transfer: Transfer) -> Lowered {
         let step = if transfer.shape.bytes > 4 { 16 } else { 4 };
         let addresses = self.lane_addresses(Uniform::slot(sreg::M0), 0x3_fffc, step);
-        self.resolve_lds(transfer.shape, addresses, self.memory_fields().offset as u32, None);
-        self.transfer(transfer);
+        self.access_lds(transfer, addresses, self.memory_fields().offset as u32, ADJACENT);
         Ok(())
     }
 
     fn load_to_lds(&mut self, width: Width) -> Lowered {
         let row = self.temporary_rows(width.dwords());
-        self.access(Transfer::load(width.bytes, width.signed, row), &Self::resolve)?;
+        self.access(Transfer::load(width.bytes, width.signed, row))?;
         self.lds_access_at_m0(Transfer::store(width.bytes.max(4), [0, 1, 2, 3].map(|word| row + word)))
     }
 
     fn store_from_lds(&mut self) -> Lowered {
         let row = self.temporary_rows(1);
         self.lds_access_at_m0(Transfer::load(4, false, row))?;
-        self.access(Transfer::store(4, [row; 4]), &Self::resolve)
+        self.access(Transfer::store(4, [row; 4]))
     }
 
     /// Lets others run if the wave keeps finding the same value, in `row`, at the same place.
@@ -227,11 +233,11 @@ impl<'l> Lowerer<'l> {
             let fingerprint = cx.env.memory.fingerprint() ^ cx.args.imm[0].rotate_left(16) ^ u64::from(value) << 32;
             if cx.wave.polls.is_stale(fingerprint) { Flow::Wait } else { Flow::Next }
         });
-        self.emit(handler, Args { src: [row; 4], imm: [self.pc, 0], ..self.args() });
+        self.emit(handler, Args { src: [row; 4], imm: [self.pc, 0, 0], ..self.args() });
     }
 
-    fn resolve(&mut self, shape: Shape) -> Lowered {
-        let fields = self.memory_fields();
+    fn resolve(&mut self, transfer: &Transfer) -> Lowered {
+        let (fields, shape) = (self.memory_fields(), transfer.shape);
         if matches!(self.instruction.encoding, Encoding::Mubuf | Encoding::Mtbuf) {
             return self.resolve_buffer(shape, self.instruction.op.name().contains("atomic"));
         }
@@ -267,6 +273,9 @@ impl<'l> Lowerer<'l> {
             }),
         };
         let sources = [self.uniform(fields.base, Kind::Uint64)?, Uniform::constant(i64::from(fields.offset) as u64)];
+        if self.instruction.encoding == Encoding::Global {
+            self.shortcut_in_global(transfer, (row, is_wide), Uniform { constant: sources[1].constant, ..sources[0] });
+        }
         self.emit(handler, Args { src: [row; 4], shape, ..self.args() }.with_scalars(sources));
         Ok(())
     }

@@ -2,9 +2,9 @@
 
 use wavetank_isa::Op;
 
-use crate::lanewise::{Alu, Denormals, lanes};
+use crate::lanewise::{Alu, Denormals, common, lanes};
 use crate::number::{Float, half};
-use crate::value::{F16Bits, Value};
+use crate::value::{F16Bits, Kind, Value};
 
 pub(super) fn meaning(op: Op) -> Option<Alu> {
     let (variant, rest) = op.name().strip_prefix("v_cmp")?.split_once('_')?;
@@ -29,14 +29,18 @@ fn ordered<T: Value + PartialOrd>(predicate: &str) -> Option<Alu> {
     Some(match predicate {
         "f" => constant::<false>(),
         "t" | "tru" => constant::<true>(),
-        "eq" => lanes(|a: T, b: T| a == b),
-        "ne" | "neq" => lanes(|a: T, b: T| a != b),
-        "lt" => lanes(|a: T, b: T| a < b),
-        "le" => lanes(|a: T, b: T| a <= b),
+        "eq" => compare(|a: T, b: T| a == b),
+        "ne" | "neq" => compare(|a: T, b: T| a != b),
+        "lt" => compare(|a: T, b: T| a < b),
+        "le" => compare(|a: T, b: T| a <= b),
         "gt" => ordered::<T>("lt")?.reversed(),
         "ge" => ordered::<T>("le")?.reversed(),
         _ => return None,
     })
+}
+
+fn compare<T: Value>(predicate: impl Fn(T, T) -> bool + Copy) -> Alu {
+    if const { matches!(T::KIND, Kind::Int16) } { lanes(predicate) } else { common(predicate) }
 }
 
 fn constant<const RESULT: bool>() -> Alu {

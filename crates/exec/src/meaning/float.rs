@@ -2,7 +2,7 @@
 
 use wavetank_isa::Op::{self, *};
 
-use crate::lanewise::{Alu, Denormals, float, lanes};
+use crate::lanewise::{Alu, Denormals, common_float, float, lanes};
 use crate::mode::{Mode, Rounding};
 use crate::number::division::{div_fixup, div_fmas, div_scale};
 use crate::number::{Float, half, transcendental};
@@ -15,11 +15,11 @@ pub(super) fn meaning(op: Op, mode: Mode) -> Option<Alu> {
 
 fn single(op: Op) -> Option<Alu> {
     Some(match op {
-        V_ADD_F32 => float(|a: f32, b: f32| a + b).rounded(),
-        V_SUB_F32 => float(|a: f32, b: f32| a - b).rounded(),
+        V_ADD_F32 => common_float(|a: f32, b: f32| a + b).rounded(),
+        V_SUB_F32 => common_float(|a: f32, b: f32| a - b).rounded(),
         V_SUBREV_F32 => single(V_SUB_F32)?.reversed(),
-        V_MUL_F32 => float(|a: f32, b: f32| a * b).rounded(),
-        V_FMA_F32 | V_FMAMK_F32 | V_FMAAK_F32 => float(f32::fma).rounded(),
+        V_MUL_F32 => common_float(|a: f32, b: f32| a * b).rounded(),
+        V_FMA_F32 | V_FMAMK_F32 | V_FMAAK_F32 => common_float(f32::fma).rounded(),
         V_FMAC_F32 => single(V_FMA_F32)?.accumulating(),
         V_MAD_F32 | V_MADMK_F32 | V_MADAK_F32 => {
             float(|a: f32, b: f32, c: f32| (a * b).flush() + c).rounded().with_denormals(Denormals::Flushed)
@@ -69,9 +69,9 @@ fn single(op: Op) -> Option<Alu> {
 
 fn double(op: Op) -> Option<Alu> {
     Some(match op {
-        V_ADD_F64 => float(|a: f64, b: f64| a + b).rounded(),
-        V_MUL_F64 => float(|a: f64, b: f64| a * b).rounded(),
-        V_FMA_F64 => float(f64::fma).rounded(),
+        V_ADD_F64 => common_float(|a: f64, b: f64| a + b).rounded(),
+        V_MUL_F64 => common_float(|a: f64, b: f64| a * b).rounded(),
+        V_FMA_F64 => common_float(f64::fma).rounded(),
         V_FMAC_F64 => double(V_FMA_F64)?.accumulating(),
         V_FLOOR_F64 => float(f64::floor),
         V_CEIL_F64 => float(f64::ceil),

@@ -2,7 +2,7 @@
 
 use wavetank_isa::Op::{self, *};
 
-use crate::lanewise::{Alu, lanes};
+use crate::lanewise::{Alu, common, lanes};
 use crate::number::integer::*;
 use crate::value::{Dwords, F16Bits, Int16Pair, LaneId, Parameter};
 
@@ -15,27 +15,27 @@ fn bits(op: Op) -> Option<Alu> {
         V_MOV_B32 | V_ACCVGPR_READ_B32 | V_ACCVGPR_WRITE_B32 | V_ACCVGPR_MOV_B32 => lanes(|a: u32| a),
         V_MOV_B64 => lanes(|a: Dwords| a),
         V_PK_MOV_B32 => lanes(|low: u32, high: u32| Dwords(low, high)).picking_dwords(),
-        V_CNDMASK_B32 => lanes(|a: u32, b: u32, pick_b: bool| if pick_b { b } else { a }),
+        V_CNDMASK_B32 => common(|a: u32, b: u32, pick_b: bool| if pick_b { b } else { a }),
         V_NOT_B32 => lanes(|a: u32| !a),
-        V_AND_B32 => lanes(|a: u32, b: u32| a & b),
-        V_OR_B32 => lanes(|a: u32, b: u32| a | b),
-        V_XOR_B32 => lanes(|a: u32, b: u32| a ^ b),
+        V_AND_B32 => common(|a: u32, b: u32| a & b),
+        V_OR_B32 => common(|a: u32, b: u32| a | b),
+        V_XOR_B32 => common(|a: u32, b: u32| a ^ b),
         V_XNOR_B32 => lanes(|a: u32, b: u32| !(a ^ b)),
         V_OR3_B32 => lanes(|a: u32, b: u32, c: u32| a | b | c),
-        V_AND_OR_B32 => lanes(|a: u32, b: u32, c: u32| a & b | c),
+        V_AND_OR_B32 => common(|a: u32, b: u32, c: u32| a & b | c),
         V_BFI_B32 => lanes(|mask: u32, b: u32, c: u32| mask & b | !mask & c),
         V_BITOP3_B32 => lanes(|a: u32, b: u32, c: u32, Parameter(table, _)| bitop3(a, b, c, table)),
-        V_LSHLREV_B32 => lanes(|count: u32, a: u32| a.wrapping_shl(count)),
-        V_LSHRREV_B32 => lanes(|count: u32, a: u32| a.wrapping_shr(count)),
-        V_ASHRREV_I32 => lanes(|count: u32, a: i32| a.wrapping_shr(count)),
-        V_LSHLREV_B64 => lanes(|count: u32, a: u64| a.wrapping_shl(count)),
+        V_LSHLREV_B32 => common(|count: u32, a: u32| a.wrapping_shl(count)),
+        V_LSHRREV_B32 => common(|count: u32, a: u32| a.wrapping_shr(count)),
+        V_ASHRREV_I32 => common(|count: u32, a: i32| a.wrapping_shr(count)),
+        V_LSHLREV_B64 => common(|count: u32, a: Dwords| shift_left(a, count)),
         V_LSHRREV_B64 => lanes(|count: u32, a: u64| a.wrapping_shr(count)),
         V_ASHRREV_I64 => lanes(|count: u32, a: i64| a.wrapping_shr(count)),
-        V_LSHL_OR_B32 => lanes(|a: u32, count: u32, c: u32| a.wrapping_shl(count) | c),
-        V_ALIGNBIT_B32 => lanes(|high: u32, low: u32, count: u32| funnel(high, low, count)),
+        V_LSHL_OR_B32 => common(|a: u32, count: u32, c: u32| a.wrapping_shl(count) | c),
+        V_ALIGNBIT_B32 => common(|high: u32, low: u32, count: u32| funnel(high, low, count)),
         V_ALIGNBYTE_B32 => lanes(|high: u32, low: u32, count: u32| funnel(high, low, count << 3)),
         V_BFM_B32 => lanes(|width: u32, offset: u32| low_bits(width).wrapping_shl(offset)),
-        V_BFE_U32 => lanes(|a: u32, offset: u32, width: u32| a.wrapping_shr(offset) & low_bits(width)),
+        V_BFE_U32 => common(|a: u32, offset: u32, width: u32| a.wrapping_shr(offset) & low_bits(width)),
         V_BFE_I32 => lanes(|a: i32, offset: u32, width: u32| {
             let spare = width.wrapping_neg();
             if width.is_multiple_of(32) { 0 } else { a.wrapping_shr(offset).wrapping_shl(spare).wrapping_shr(spare) }
@@ -51,7 +51,7 @@ fn bits(op: Op) -> Option<Alu> {
         V_MBCNT_HI_U32_B32 => lanes(|mask: u32, b: u32, LaneId(lane)| {
             (if lane < 32 { 0 } else { mask & low_bits(lane) }).count_ones().wrapping_add(b)
         }),
-        V_PERM_B32 => lanes(permute_bytes),
+        V_PERM_B32 => common(permute_bytes),
         V_PRNG_B32 => lanes(|a: u32| a << 1 ^ if a >> 31 != 0 { 197 } else { 0 }),
         _ => return None,
     })
@@ -59,29 +59,29 @@ fn bits(op: Op) -> Option<Alu> {
 
 fn arithmetic(op: Op) -> Option<Alu> {
     Some(match op {
-        V_ADD_U32 => lanes(u32::wrapping_add).or_saturating(u32::saturating_add),
-        V_SUB_U32 => lanes(u32::wrapping_sub).or_saturating(u32::saturating_sub),
+        V_ADD_U32 => common(u32::wrapping_add).or_saturating(u32::saturating_add),
+        V_SUB_U32 => common(u32::wrapping_sub).or_saturating(u32::saturating_sub),
         V_ADD_I32 => arithmetic(V_ADD_U32)?.or_saturating(i32::saturating_add),
         V_SUB_I32 => arithmetic(V_SUB_U32)?.or_saturating(i32::saturating_sub),
-        V_ADD_CO_U32 => lanes(|a: u32, b: u32| add_with_carry(a, b, false))
+        V_ADD_CO_U32 => common(|a: u32, b: u32| add_with_carry(a, b, false))
             .or_saturating(|a: u32, b: u32| or_on_carry(add_with_carry(a, b, false), u32::MAX)),
         V_SUB_CO_U32 => lanes(|a: u32, b: u32| subtract_with_borrow(a, b, false))
             .or_saturating(|a: u32, b: u32| or_on_carry(subtract_with_borrow(a, b, false), 0)),
-        V_ADDC_CO_U32 => lanes(add_with_carry)
+        V_ADDC_CO_U32 => common(add_with_carry)
             .or_saturating(|a: u32, b: u32, carry: bool| or_on_carry(add_with_carry(a, b, carry), u32::MAX)),
         V_SUBB_CO_U32 => lanes(subtract_with_borrow)
             .or_saturating(|a: u32, b: u32, borrow: bool| or_on_carry(subtract_with_borrow(a, b, borrow), 0)),
         V_SUBREV_U32 => arithmetic(V_SUB_U32)?.reversed(),
         V_SUBREV_CO_U32 => arithmetic(V_SUB_CO_U32)?.reversed(),
         V_SUBBREV_CO_U32 => arithmetic(V_SUBB_CO_U32)?.reversed(),
-        V_ADD3_U32 => lanes(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)),
+        V_ADD3_U32 => common(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)),
         V_XAD_U32 => lanes(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)),
         V_ADD_LSHL_U32 => lanes(|a: u32, b: u32, count: u32| a.wrapping_add(b).wrapping_shl(count)),
-        V_LSHL_ADD_U32 => lanes(|a: u32, count: u32, c: u32| a.wrapping_shl(count).wrapping_add(c)),
-        V_LSHL_ADD_U64 => lanes(|a: Dwords, count: u32, c: Dwords| shift_and_add(a, count % 8, c)),
+        V_LSHL_ADD_U32 => common(|a: u32, count: u32, c: u32| a.wrapping_shl(count).wrapping_add(c)),
+        V_LSHL_ADD_U64 => common(|a: Dwords, count: u32, c: Dwords| shift_and_add(a, count % 8, c)),
 
-        V_MUL_LO_U32 => lanes(u32::wrapping_mul),
-        V_MUL_HI_U32 => lanes(|a: u32, b: u32| (product(a, b) >> 32) as u32),
+        V_MUL_LO_U32 => common(u32::wrapping_mul),
+        V_MUL_HI_U32 => common(|a: u32, b: u32| (product(a, b) >> 32) as u32),
         V_MUL_HI_I32 => lanes(|a: i32, b: i32| (signed_product(a, b) >> 32) as i32),
         V_MUL_U32_U24 => lanes(|a: u32, b: u32| low24(a).wrapping_mul(low24(b)))
             .or_saturating(|a: u32, b: u32| saturate_u32(product(low24(a), low24(b)))),
@@ -89,7 +89,7 @@ fn arithmetic(op: Op) -> Option<Alu> {
             .or_saturating(|a: i32, b: i32| saturate_i32(signed_product(signed24(a), signed24(b)))),
         V_MUL_HI_U32_U24 => lanes(|a: u32, b: u32| (product(low24(a), low24(b)) >> 32) as u32),
         V_MUL_HI_I32_I24 => lanes(|a: i32, b: i32| (signed_product(signed24(a), signed24(b)) >> 32) as i32),
-        V_MAD_U32_U24 => lanes(|a: u32, b: u32, c: u32| low24(a).wrapping_mul(low24(b)).wrapping_add(c))
+        V_MAD_U32_U24 => common(|a: u32, b: u32, c: u32| low24(a).wrapping_mul(low24(b)).wrapping_add(c))
             .or_saturating(|a: u32, b: u32, c: u32| saturate_u32(product(low24(a), low24(b)) + u64::from(c))),
         V_MAD_I32_I24 => lanes(|a: i32, b: i32, c: i32| signed24(a).wrapping_mul(signed24(b)).wrapping_add(c))
             .or_saturating(|a: i32, b: i32, c: i32| {
@@ -99,7 +99,7 @@ fn arithmetic(op: Op) -> Option<Alu> {
             .or_saturating(|a: u16, b: u16, c: u32| (u32::from(a) * u32::from(b)).saturating_add(c)),
         V_MAD_I32_I16 => lanes(|a: i16, b: i16, c: i32| (i32::from(a) * i32::from(b)).wrapping_add(c))
             .or_saturating(|a: i16, b: i16, c: i32| (i32::from(a) * i32::from(b)).saturating_add(c)),
-        V_MAD_U64_U32 => lanes(|a: u32, b: u32, c: u64| (product(a, b).wrapping_add(c), product(a, b) > !c))
+        V_MAD_U64_U32 => common(|a: u32, b: u32, c: u64| (product(a, b).wrapping_add(c), product(a, b) > !c))
             .or_saturating(|a: u32, b: u32, c: u64| (product(a, b).saturating_add(c), product(a, b) > !c)),
         // The flag is bit 64 of the sum, and so its true sign.
         V_MAD_I64_I32 => {

@@ -4,7 +4,7 @@
 use super::view::{View, host_pointer};
 use super::{AddressMap, BadAccess, PRIVATE_APERTURE, SCRATCH_BACKING, SHARED_APERTURE};
 use crate::fault::Cause;
-use crate::host::Host;
+use crate::host::{Host, Pattern};
 use crate::value::join;
 use crate::wave::{LANES, Row, first_lane, lanes_of};
 
@@ -53,8 +53,16 @@ pub(super) struct Part {
     pub lanes: u64,
     pub deltas: [u32; 4],
     pub extent: Extent,
+    /// Of the offsets, with a word's bytes as the step.
+    pub pattern: Pattern,
     /// No other thread can reach it.
     pub private: bool,
+}
+
+impl Part {
+    pub fn new(base: *mut u8, lanes: u64, deltas: [u32; 4], private: bool) -> Part {
+        Part { base, lanes, deltas, extent: Extent::Whole, pattern: Pattern::Scattered, private }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,7 +89,7 @@ pub(crate) struct Buffer<'a> {
 pub(crate) struct Memory<'a> {
     pub(super) view: View<'a>,
     /// The running workgroup's, on loan.
-    lds: Box<[u8]>,
+    lds: Box<[Row]>,
     pub(super) shape: Shape,
     pub(super) offsets: Row,
     pub(super) parts: Vec<Part>,
@@ -97,13 +105,17 @@ impl<'a> Memory<'a> {
 
     /// Lends a workgroup's LDS, or takes it back. No access outlives this, since it may point into either LDS or
     /// into the scratch of one of the workgroup's waves.
-    pub fn swap_lds(&mut self, lds: &mut Box<[u8]>) {
+    pub fn swap_lds(&mut self, lds: &mut Box<[Row]>) {
         self.parts.clear();
         std::mem::swap(&mut self.lds, lds);
     }
 
     pub fn lds_bytes(&self) -> u32 {
-        self.lds.len() as u32
+        size_of_val(&*self.lds) as u32
+    }
+
+    pub(super) fn lds_base(&mut self) -> *mut u8 {
+        self.lds.as_mut_ptr().cast()
     }
 
     pub fn read(&mut self, address: u64, into: &mut [u8]) -> Result<(), BadAccess> {
@@ -120,8 +132,13 @@ impl<'a> Memory<'a> {
     }
 
     #[inline(always)]
-    fn set_offsets(&mut self, host: Host, offsets: &Row, lanes: u64) {
-        if self.parts.is_empty() { self.offsets = *offsets } else { host.merge(&mut self.offsets, offsets, lanes) }
+    fn add(&mut self, host: Host, offsets: &Row, part: Part) {
+        if self.parts.is_empty() {
+            self.offsets = *offsets
+        } else {
+            host.merge(&mut self.offsets, offsets, part.lanes)
+        }
+        self.parts.push(Part { pattern: host.pattern(offsets, self.shape.word_bytes()), ..part });
     }
 
     /// Word `w` of a lane is at `addresses[lane] + offset + deltas[w]`. Within each half, deltas rise.
@@ -129,22 +146,26 @@ impl<'a> Memory<'a> {
     pub fn in_lds(&mut self, host: Host, addresses: &Row, offset: u32, deltas: [u32; 4], lanes: u64) {
         let offsets = Row::from_fn(|lane| addresses[lane].wrapping_add(offset));
         let starts = (self.lds_bytes() + 1).saturating_sub(self.shape.span(deltas));
-        let all_fit = offsets.0.iter().fold(0, |furthest, &offset| offset.max(furthest)) < starts;
-        self.set_offsets(host, &offsets, lanes);
-        let part = Part { base: self.lds.as_mut_ptr(), lanes, deltas, extent: Extent::Whole, private: true };
-        let outside = if all_fit { 0 } else { lanes & host.lanes_where(|lane| self.offsets[lane] >= starts) };
-        self.parts.push(Part { lanes: lanes & !outside, ..part });
+        let part = Part::new(self.lds_base(), lanes, deltas, true);
+        if offsets.max() < starts {
+            return self.add(host, &offsets, part);
+        }
+        let outside = lanes & host.lanes_where(|lane| offsets[lane] >= starts);
+        self.add(host, &offsets, part);
         if outside != 0 {
-            self.partly_in_lds(Part { lanes: outside, ..part });
+            self.partly_in_lds(outside);
         }
     }
 
     #[cold]
-    fn partly_in_lds(&mut self, part: Part) {
+    fn partly_in_lds(&mut self, outside: u64) {
+        let Some(whole) = self.parts.last_mut() else { return };
+        whole.lanes &= !outside;
+        let part = Part { lanes: outside, ..*whole };
         self.out_of_range |= part.lanes;
         for word in 0..self.shape.words() {
             let end = |lane| u64::from(self.offsets[lane]) + u64::from(part.deltas[word] + self.shape.word_bytes());
-            let lanes = part.lanes & Host::PORTABLE.lanes_where(|lane| end(lane) <= self.lds.len() as u64);
+            let lanes = part.lanes & Host::PORTABLE.lanes_where(|lane| end(lane) <= self.lds_bytes().into());
             self.parts.push(Part { lanes, extent: Extent::Word(word as u8), ..part });
         }
     }
@@ -152,7 +173,7 @@ impl<'a> Memory<'a> {
     /// A lane is at `high:low + add`.
     #[inline(always)]
     pub fn in_global(&mut self, host: Host, (low, high): (&Row, &Row), add: u64, lanes: u64) -> Result<(), Refusal> {
-        let part = Part { base: host_pointer(0), lanes, deltas: ADJACENT, extent: Extent::Whole, private: false };
+        let part = Part::new(host_pointer(0), lanes, ADJACENT, false);
         self.place(host, (low, high), add, self.shape.bytes.into(), part)
     }
 
@@ -172,22 +193,17 @@ impl<'a> Memory<'a> {
             let address = join(low[leader], high[leader]).wrapping_add(add);
             let window = self.view.window(address, span.into(), self.shape.write);
             let window = window.map_err(|access| refuse(Cause::Memory(access), leader))?;
-            // Offsets have 32 bits, so they count from a base near the leader, and reach at most 2 GiB.
-            let base = window.start.max(address.saturating_sub(1 << 30));
-            let furthest = (window.end - base - u64::from(span)).min(i32::MAX as u64) as u32;
-            let origin = base.wrapping_sub(add);
-            let (origin_low, origin_high) = (origin as u32, (origin >> 32) as u32);
-            let offsets = Row::from_fn(|lane| low[lane].wrapping_sub(origin_low));
-            let lanes = remaining
-                & host.lanes_where(
-                    #[inline(always)]
-                    |lane| {
-                        let borrow = u32::from(low[lane] < origin_low);
-                        (high[lane] == origin_high.wrapping_add(borrow)) & (offsets[lane] <= furthest)
-                    },
-                );
-            self.set_offsets(host, &offsets, lanes);
-            self.parts.push(Part { base: host_pointer(base), lanes, ..part });
+            // A part's lanes share the leader's high half, and their offsets from its base stay below 2^31.
+            let behind = (address - window.start).min(low[leader].min(1 << 30).into()) as u32;
+            let (base, origin) = (address - u64::from(behind), low[leader] - behind);
+            let furthest = (window.end - base - u64::from(span)).min((!origin).min(i32::MAX as u32).into()) as u32;
+            let offsets = Row::from_fn(|lane| low[lane].wrapping_sub(origin));
+            let strays = high.0.iter().fold(0, |strays, other| strays | other ^ high[leader]);
+            let mut lanes = remaining;
+            if strays != 0 || offsets.max() > furthest {
+                lanes &= host.lanes_where(|lane| (high[lane] == high[leader]) & (offsets[lane] <= furthest));
+            }
+            self.add(host, &offsets, Part { base: host_pointer(base), lanes, ..part });
             remaining &= !lanes;
         }
         Ok(())
@@ -211,13 +227,14 @@ impl<'a> Memory<'a> {
             let lane = first_lane(outside);
             return Err(refuse(Cause::Scratch { offset: private[lane], len: bytes.into(), write, size }, lane));
         }
-        let interleave = |lane| (private[lane] / 4).wrapping_mul(SCRATCH_STRIDE) + 4 * lane as u32 + private[lane] % 4;
-        self.set_offsets(host, &Row::from_fn(interleave), lanes);
-        let (base, deltas) = (scratch.as_mut_ptr().cast(), ADJACENT.map(|delta| delta / 4 * SCRATCH_STRIDE));
+        let offsets =
+            Row::from_fn(|lane| (private[lane] / 4).wrapping_mul(SCRATCH_STRIDE) + 4 * lane as u32 + private[lane] % 4);
         let straddling = lanes & self.straddling(host, &private);
-        self.parts.push(Part { base, lanes: lanes & !straddling, deltas, extent: Extent::Whole, private: true });
+        let part =
+            Part::new(scratch.as_mut_ptr().cast(), lanes, ADJACENT.map(|delta| delta / 4 * SCRATCH_STRIDE), true);
+        self.add(host, &offsets, Part { lanes: lanes & !straddling, ..part });
         if straddling != 0 {
-            self.parts.push(Part { base, lanes: straddling, deltas, extent: Extent::Bytes, private: true });
+            self.add(host, &offsets, Part { lanes: straddling, extent: Extent::Bytes, ..part });
         }
         Ok(())
     }
@@ -295,8 +312,8 @@ impl<'a> Memory<'a> {
         for lane in lanes_of(lanes) {
             let words = (size - offsets[lane]) / 4;
             for word in 0..words {
-                let extent = Extent::Word(word as u8);
-                let part = Part { base: host_pointer(0), lanes: 1 << lane, deltas: ADJACENT, extent, private: false };
+                let part =
+                    Part { extent: Extent::Word(word as u8), ..Part::new(host_pointer(0), 1 << lane, ADJACENT, false) };
                 self.place(Host::PORTABLE, (at, &Row::ZERO), base, 4 * words, part)?;
             }
         }
@@ -330,7 +347,7 @@ impl<'a> Memory<'a> {
         let (host, deltas) = (Host::PORTABLE, ADJACENT.map(|delta| delta / 4 * stride));
         // Hardware needs these accesses aligned, and ignores the low bits.
         let aligned = Row::from_fn(|lane| offsets[lane] & !(self.shape.word_bytes() - 1));
-        let part = Part { base: host_pointer(0), lanes, deltas, extent: Extent::Whole, private: false };
+        let part = Part::new(host_pointer(0), lanes, deltas, false);
         self.place(host, (&aligned, &Row::ZERO), base, self.shape.span(deltas), part)
     }
 

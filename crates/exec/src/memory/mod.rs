@@ -3,11 +3,13 @@
 
 mod access;
 mod map;
+mod shortcut;
 mod transfer;
 mod view;
 
 pub(crate) use access::{ADJACENT, Buffer, Memory, Refusal, Shape};
 pub use map::{AddressMap, BadAccess, Reason, Region, Word};
+pub(crate) use shortcut::{SURVEYS, Shortcut, Survey};
 pub(crate) use transfer::Element;
 
 /// Flat addresses in the 4 GiB from here reach the workgroup's LDS.

@@ -6,12 +6,38 @@ use super::{BadAccess, Word};
 use crate::fault::Cause;
 use crate::host::{Host, Pattern, load, store};
 use crate::value::{Value, join};
-use crate::wave::{Row, Wave, lanes_of};
+use crate::wave::{Row, Wave, first_lane, lanes_of};
 
 /// What one register holds of a lane's memory.
 pub(crate) trait Element: Copy {
     fn extend(self) -> u32;
     fn truncate(register: u32) -> Self;
+
+    /// # Safety
+    /// Eight elements can be read at `place`, and `into` can be written.
+    #[inline(always)]
+    unsafe fn load_eight(place: *const u8, into: *mut [u32; 8]) {
+        // SAFETY: as the caller promises. A copy of bytes stays one vector, where a copy of values may not.
+        unsafe {
+            match size_of::<Self>() {
+                4 => std::ptr::copy_nonoverlapping(place, into.cast(), 32),
+                _ => into.write(place.cast::<[Self; 8]>().read_unaligned().map(Self::extend)),
+            }
+        }
+    }
+
+    /// # Safety
+    /// Eight elements can be written at `place`.
+    #[inline(always)]
+    unsafe fn store_eight(group: &[u32; 8], place: *mut u8) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            match size_of::<Self>() {
+                4 => std::ptr::copy_nonoverlapping(group.as_ptr().cast(), place, 32),
+                _ => place.cast::<[Self; 8]>().write_unaligned(group.map(Self::truncate)),
+            }
+        }
+    }
 }
 
 macro_rules! elements {
@@ -31,6 +57,16 @@ macro_rules! elements {
 }
 
 elements!(u8, i8, u16, i16, u32);
+
+/// The first `N` of `rows`, each as eight groups of lanes.
+#[inline(always)]
+pub(super) fn row_pointers<const N: usize>(wave: &mut Wave, rows: &[u16; 4]) -> [*mut [u32; 8]; N] {
+    let (first, count) = (wave.rows.as_mut_ptr(), wave.rows.len());
+    std::array::from_fn(|word| {
+        assert!(usize::from(rows[word]) < count, "lowering checks registers");
+        first.wrapping_add(rows[word].into()).cast()
+    })
+}
 
 impl Part {
     #[inline(always)]
@@ -101,45 +137,89 @@ impl Part {
     }
 
     /// # Safety
-    /// The part is whole, and has all eight lanes.
+    /// The part is whole, it has these eight lanes, and they lie in `pattern`. Each of `into` has room for them.
     #[inline(always)]
-    unsafe fn load_group<E: Element, const N: usize>(&self, host: Host, offsets: &[u32; 8]) -> [[u32; 8]; N] {
-        let mut groups = [[0; 8]; N];
-        match host.pattern(offsets, size_of::<E>() as u32) {
-            Pattern::Uniform => {
-                // SAFETY: as the caller promises.
-                let words = unsafe { self.load_lane::<E, N>(offsets[0]) };
-                for word in 0..N {
-                    groups[word] = [words[word]; 8];
+    unsafe fn load_group<E: Element, const N: usize>(
+        &self,
+        host: Host,
+        pattern: Pattern,
+        offsets: &[u32; 8],
+        into: [*mut [u32; 8]; N],
+    ) {
+        // SAFETY: as the caller promises. Checked offsets are below 2^31, so consecutive ones have not wrapped.
+        unsafe {
+            let put = |groups: &[[u32; 8]]| into.iter().zip(groups).for_each(|(into, group)| into.write(*group));
+            match pattern {
+                Pattern::Uniform => {
+                    let words = self.load_lane::<E, N>(offsets[0]);
+                    (0..N).for_each(|word| into[word].write([words[word]; 8]));
                 }
-            }
-            Pattern::Consecutive => {
-                for (word, group) in groups.iter_mut().enumerate() {
-                    // SAFETY: checked offsets are below 2^31 and so do not wrap: the lanes' elements are these.
-                    let elements = unsafe { self.at(offsets[0], word).cast::<[E; 8]>().read_unaligned() };
-                    for lane in 0..8 {
-                        group[lane] = elements[lane].extend();
-                    }
-                }
-            }
-            Pattern::Scattered if N == 2 && self.is_packed::<N>() => {
-                // SAFETY: each lane has two adjacent words.
-                groups.copy_from_slice(&unsafe { host.load_pairs(self.places(offsets)) });
-            }
-            Pattern::Scattered if N == 4 && self.is_packed::<N>() => {
-                // SAFETY: each lane has four adjacent words.
-                groups.copy_from_slice(&unsafe { host.load_quads(self.places(offsets)) });
-            }
-            Pattern::Scattered => {
-                for (word, group) in groups.iter_mut().enumerate() {
-                    for lane in 0..8 {
-                        // SAFETY: as the caller promises.
-                        group[lane] = unsafe { self.at(offsets[lane], word).cast::<E>().read_unaligned() }.extend();
+                Pattern::Consecutive => (0..N).for_each(|word| E::load_eight(self.at(offsets[0], word), into[word])),
+                Pattern::Scattered if N == 2 && self.is_packed::<N>() => put(&host.load_pairs(self.places(offsets))),
+                Pattern::Scattered if N == 4 && self.is_packed::<N>() => put(&host.load_quads(self.places(offsets))),
+                Pattern::Scattered => {
+                    for (word, into) in into.into_iter().enumerate() {
+                        let mut group = [0; 8];
+                        for lane in 0..8 {
+                            group[lane] = self.at(offsets[lane], word).cast::<E>().read_unaligned().extend();
+                        }
+                        into.write(group);
                     }
                 }
             }
         }
-        groups
+    }
+
+    /// # Safety
+    /// The part is whole and writable, it has the eight lanes of `group`, and they lie in `pattern`.
+    #[inline(always)]
+    unsafe fn store_group<E: Element, const N: usize>(
+        &self,
+        host: Host,
+        pattern: Pattern,
+        offsets: &[u32; 8],
+        rows: &[&Row; N],
+        group: usize,
+    ) {
+        // SAFETY: as the caller promises. Checked offsets are below 2^31, so consecutive ones have not wrapped.
+        unsafe {
+            if pattern == Pattern::Consecutive && !self.is_packed::<N>() {
+                (0..N).for_each(|word| E::store_eight(&rows[word].groups()[group], self.at(offsets[0], word)));
+            } else if N == 4 && self.is_packed::<N>() {
+                host.store_quads(self.places(offsets), [0, 1, 2, 3].map(|word| &rows[word % N].groups()[group]));
+            } else {
+                (0..8).for_each(|lane| self.store_lane::<E, N>(offsets[lane], rows, 8 * group + lane));
+            }
+        }
+    }
+
+    /// Visits the groups that the part has whole, and then its other lanes. Most waves are whole, and for them the
+    /// pattern is tested once.
+    #[inline(always)]
+    fn visit(&self, mut group: impl FnMut(Pattern, usize), mut lane: impl FnMut(usize)) {
+        macro_rules! every_group {
+            ($pattern:expr) => {
+                for index in 0..8 {
+                    group($pattern, index);
+                }
+            };
+        }
+        match self.pattern {
+            _ if self.lanes != u64::MAX => {
+                let mut rest = self.lanes;
+                while rest != 0 {
+                    let (index, lanes) = (first_lane(rest) / 8, 0xff << (first_lane(rest) & !7));
+                    match rest & lanes == lanes {
+                        true => group(self.pattern, index),
+                        false => lanes_of(rest & lanes).for_each(&mut lane),
+                    }
+                    rest &= !lanes;
+                }
+            }
+            Pattern::Uniform => every_group!(Pattern::Uniform),
+            Pattern::Consecutive => every_group!(Pattern::Consecutive),
+            Pattern::Scattered => every_group!(Pattern::Scattered),
+        }
     }
 }
 
@@ -162,26 +242,21 @@ impl Memory<'_> {
                 self.load_bytes::<E>(part, wave, &rows[..N]);
                 continue;
             }
-            let (part, rows) = (*part, *rows);
-            let registers = &mut *wave.rows;
-            for (group, offsets) in self.offsets.groups().iter().enumerate() {
-                let lanes = (part.lanes >> (8 * group)) as u8;
-                if lanes == u8::MAX {
-                    // SAFETY: the part is whole, and has these lanes.
-                    let groups = unsafe { part.load_group::<E, N>(host, offsets) };
-                    for word in 0..N {
-                        registers[usize::from(rows[word])].0.as_chunks_mut().0[group] = groups[word];
-                    }
-                    continue;
-                }
-                for lane in lanes_of(lanes.into()) {
-                    // SAFETY: the part is whole, and has this lane.
-                    let words = unsafe { part.load_lane::<E, N>(offsets[lane % 8]) };
-                    for word in 0..N {
-                        registers[usize::from(rows[word])][8 * group + lane % 8] = words[word];
-                    }
-                }
-            }
+            let (part, rows) = (*part, row_pointers::<N>(wave, rows));
+            part.visit(
+                #[inline(always)]
+                |pattern, group| {
+                    let into = rows.map(|row| row.wrapping_add(group));
+                    // SAFETY: the part is whole and has the group, and a row holds eight groups.
+                    unsafe { part.load_group::<E, N>(host, pattern, &self.offsets.groups()[group], into) }
+                },
+                #[inline(always)]
+                // SAFETY: the part is whole and has the lane, and a row holds every lane.
+                |lane| unsafe {
+                    let words = part.load_lane::<E, N>(self.offsets[lane]);
+                    (0..N).for_each(|word| rows[word].cast::<u32>().add(lane).write(words[word]));
+                },
+            );
         }
     }
 
@@ -218,31 +293,16 @@ impl Memory<'_> {
                 self.store_bytes(&part, &rows);
                 continue;
             }
-            for (group, offsets) in self.offsets.groups().iter().enumerate() {
-                let lanes = (part.lanes >> (8 * group)) as u8;
-                if lanes != u8::MAX {
-                    for lane in lanes_of(lanes.into()) {
-                        // SAFETY: the part is whole and writable, and has this lane.
-                        unsafe { part.store_lane::<E, N>(offsets[lane % 8], &rows, 8 * group + lane % 8) };
-                    }
-                } else if !part.is_packed::<N>() && host.pattern(offsets, size_of::<E>() as u32) == Pattern::Consecutive
-                {
-                    for (word, row) in rows.iter().enumerate() {
-                        let elements = row.groups()[group].map(E::truncate);
-                        // SAFETY: checked offsets are below 2^31 and so do not wrap: the lanes' elements are these.
-                        unsafe { part.at(offsets[0], word).cast::<[E; 8]>().write_unaligned(elements) };
-                    }
-                } else if N == 4 && part.is_packed::<N>() {
-                    let words = [0, 1, 2, 3].map(|word| &rows[word % N].groups()[group]);
-                    // SAFETY: each lane has four adjacent writable words.
-                    unsafe { host.store_quads(part.places(offsets), words) };
-                } else {
-                    for (lane, &offset) in offsets.iter().enumerate() {
-                        // SAFETY: the part is whole and writable, and has this lane.
-                        unsafe { part.store_lane::<E, N>(offset, &rows, 8 * group + lane) };
-                    }
-                }
-            }
+            part.visit(
+                #[inline(always)]
+                // SAFETY: the part is whole and writable, and has the group.
+                |pattern, group| unsafe {
+                    part.store_group::<E, N>(host, pattern, &self.offsets.groups()[group], &rows, group)
+                },
+                #[inline(always)]
+                // SAFETY: the part is whole and writable, and has the lane.
+                |lane| unsafe { part.store_lane::<E, N>(self.offsets[lane], &rows, lane) },
+            );
         }
     }
 

@@ -35,13 +35,16 @@ impl<'a> View<'a> {
     /// A window that holds the whole of an access.
     #[inline(always)]
     pub fn window(&mut self, address: u64, len: u64, write: bool) -> Result<Window, BadAccess> {
-        let end = address.saturating_add(len);
-        for window in &self.recent {
-            if (window.start <= address) & (end <= window.end) & (window.writable | !write) {
-                return Ok(*window);
-            }
+        match self.recent(address, len, write) {
+            Some(window) => Ok(*window),
+            None => self.find(address, len, write),
         }
-        self.find(address, len, write)
+    }
+
+    #[inline(always)]
+    pub fn recent(&self, address: u64, len: u64, write: bool) -> Option<&Window> {
+        let end = address.saturating_add(len);
+        self.recent.iter().find(|window| window.start <= address && end <= window.end && (window.writable || !write))
     }
 
     #[inline(never)]

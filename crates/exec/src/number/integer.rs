@@ -39,11 +39,20 @@ pub(crate) fn or_on_carry((value, carry): (u32, bool), limit: u32) -> (u32, bool
     (if carry { limit } else { value }, carry)
 }
 
+/// `a << count % 64`.
+#[inline(always)]
+pub(crate) fn shift_left(Dwords(low, high): Dwords, count: u32) -> Dwords {
+    let shifted = Dwords(low.wrapping_shl(count), high.wrapping_shl(count) | (low >> 1).wrapping_shr(!count));
+    if count & 32 == 0 { shifted } else { Dwords(0, shifted.0) }
+}
+
 /// `(a << count) + b`, for a count below 32.
 #[inline(always)]
 pub(crate) fn shift_and_add(a: Dwords, count: u32, b: Dwords) -> Dwords {
-    let (low, carry) = add_with_carry(a.0 << count, b.0, false);
-    let high = a.1 << count | a.0 >> 1 >> (31 - count);
+    // Compilers use this for plain 64-bit sums too, and a uniform count is tested outside the lane loop.
+    let Dwords(low, high) = if count == 0 { a } else { shift_left(a, count) };
+    let low = low.wrapping_add(b.0);
+    let carry = low < b.0;
     Dwords(low, high.wrapping_add(b.1).wrapping_add(carry.into()))
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wavetank_exec::{CodeCache, Fault, Grid, Host, Platform, Progress, Runner, Settings, Status, Workgroup};
+use wavetank_exec::{CodeCache, Fault, Grid, Host, Platform, Progress, Runner, Settings, Status};
 
 use crate::rig::{Launch, Rig, words};
 
@@ -69,12 +69,7 @@ struct Ending {
     fault: Option<Box<Fault>>,
     instructions: u64,
     waves: Vec<WaveState>,
-    lds: Vec<u8>,
-}
-
-/// The order in which whole blocks run: each wave to its next barrier.
-fn first_running(workgroup: &Workgroup) -> usize {
-    workgroup.waves().iter().position(|wave| wave.status() == Status::Running).unwrap()
+    lds: Vec<u32>,
 }
 
 fn execute(rig: &Rig, launch: &Launch, host: Host, stepped: bool) -> Ending {
@@ -84,8 +79,12 @@ fn execute(rig: &Rig, launch: &Launch, host: Host, stepped: bool) -> Ending {
     grid.start(&mut workgroup, 0);
     let mut runner = Runner::new(Arc::new(CodeCache::new(Settings::new(isa, host))));
     let mut slice = runner.slice(memory, &Frozen);
+    let mut wave = 0;
     let fault = loop {
-        let wave = first_running(&workgroup);
+        // The order in which whole blocks run: each wave until it stops, and then the next.
+        while workgroup.waves()[wave].status() != Status::Running {
+            wave = (wave + 1) % workgroup.waves().len();
+        }
         match if stepped { slice.step(&mut workgroup, wave) } else { slice.run(&mut workgroup, u64::MAX) } {
             Ok(Progress::Finished) => break None,
             Ok(_) => {}
@@ -99,7 +98,7 @@ fn execute(rig: &Rig, launch: &Launch, host: Host, stepped: bool) -> Ending {
         sgprs: wave.sgprs().to_vec(),
         vgprs: wave.vgprs().copied().collect(),
     });
-    Ending { fault, instructions: slice.instructions(), waves: waves.collect(), lds: workgroup.lds().to_vec() }
+    Ending { fault, instructions: slice.instructions(), waves: waves.collect(), lds: workgroup.lds().collect() }
 }
 
 #[test]
@@ -119,12 +118,49 @@ fn steps_and_blocks_give_the_same_state_and_the_same_fault() {
             match &blocks.0.fault {
                 None => assert_eq!((extra, &blocks.1), (0, &host_result()), "{gpu} {level}"),
                 Some(fault) => {
-                    assert_eq!((extra, fault.wave, fault.lane), (70, 1, Some(58)), "{gpu} {level}: {fault:?}")
+                    assert_eq!((extra, fault.wave, fault.lane), (70, 2, Some(0)), "{gpu} {level}: {fault:?}")
                 }
             }
             assert!(blocks == run(Host::detect(), true), "{gpu} {level}: stepping differs");
             assert!(blocks == run(Host::PORTABLE, false), "{gpu} {level}: the portable path differs");
         }
+    }
+}
+
+/// Only blocks fuse runs of LDS reads and of multiply-adds. These must give way to NaNs, ragged waves and odd strides.
+#[test]
+fn fused_runs_give_what_their_instructions_give() {
+    let source = "
+        kernel void test(global float *data, ulong stride, ulong active) {
+            local float a[1024], b[1024];
+            for (uint i = item; i < 1024; i += 64) a[i] = data[i], b[i] = data[1024 + i];
+            barrier();
+            float sum = 0;
+            if (item < active) {
+                #pragma unroll
+                for (uint i = 0; i < 16; i++) sum = __builtin_fmaf(a[item / 16 * 16 + i], b[item * stride + 40 * i], sum);
+            }
+            data[2048 + item] = sum;
+        }";
+    let Some(rig) = Rig::new("mi300x") else { return };
+    let kernel = rig.load(&rig.compile(source, &[]));
+    let mut random = fastrand::Rng::with_seed(1);
+    for (stride, active, nan) in [(1, 64, false), (1, 64, true), (1, 37, false), (3, 64, false), (0, 64, true)] {
+        let mut data: Vec<f32> = (0..2048 + 64).map(|_| random.f32() - 0.5).collect();
+        if nan {
+            data[21] = f32::from_bits(0x7fc0_1234);
+        }
+        let expected = (0..64).map(|item| {
+            let terms = (0..16)
+                .filter(|_| item < active)
+                .map(|i| (data[item / 16 * 16 + i], data[1024 + item * stride + 40 * i]));
+            terms.fold(0.0, |sum, (a, b)| a.mul_add(b, sum)).to_bits()
+        });
+        let buffer = rig.buffer(&data.iter().map(|value| value.to_bits()).collect::<Vec<_>>());
+        let launch = rig.launch(&kernel, 1, 64, &[buffer.address(), stride as u64, active as u64]);
+        let blocks = execute(&rig, &launch, Host::detect(), false);
+        assert_eq!(words(&buffer)[2048..], expected.collect::<Vec<_>>(), "stride {stride}, {active} lanes");
+        assert!(blocks == execute(&rig, &launch, Host::detect(), true), "stride {stride}, {active} lanes");
     }
 }
 
