@@ -4,6 +4,7 @@ mod control;
 mod cross_lane;
 mod hardware_registers;
 mod lds;
+mod narrow_floats;
 mod operands;
 mod scalar;
 mod scalar_memory;
@@ -14,6 +15,7 @@ mod vector_memory;
 
 use wavetank_isa::{Encoding, Fields, Instruction, MemoryFields, Modifiers, Op};
 
+use self::narrow_floats::Conversion;
 use crate::code_cache::{Context, Settings};
 use crate::fault::Cause;
 use crate::host::Handler;
@@ -110,7 +112,10 @@ impl Lowerer<'_> {
         match (self.instruction.op, meaning::vector(self.instruction.op, self.context.mode)) {
             (_, Some(alu)) => self.vector_alu(alu),
             (Op::V_NOP | Op::V_CLREXCP, _) => Ok(()),
-            _ => self.cross_lane(),
+            (op, _) => match Conversion::parse(op.name(), self.settings.isa) {
+                Some(conversion) => self.convert_narrow(&conversion),
+                None => self.cross_lane(),
+            },
         }
     }
 

@@ -5,6 +5,7 @@ pub(crate) mod division;
 mod float;
 pub(crate) mod half;
 pub(crate) mod integer;
+pub(crate) mod minifloat;
 pub(crate) mod transcendental;
 
 pub(crate) use float::Float;
