@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use object::elf::{ET_DYN, ET_REL, STT_OBJECT};
-use object::read::elf::{FileHeader, Sym};
+use object::elf::{ET_DYN, ET_REL, PF_X, STT_FUNC, STT_NOTYPE, STT_OBJECT};
+use object::read::elf::{FileHeader, ProgramHeader, Sym};
 use wavetank_isa::{Processor, Setting, TargetId};
 
 use crate::elf::{self, Elf, LE, Layout, Symbol};
 use crate::error::{Error, Result};
-use crate::{Image, KernelDescriptor, KernelMetadata, demangle, metadata};
+use crate::{Image, KernelDescriptor, KernelMetadata, demangle};
 
 const OS_ABI_AMDHSA: u8 = 64;
 
@@ -30,6 +30,16 @@ pub struct Kernel {
     pub descriptor: KernelDescriptor,
     /// Compilers always write it; hand-written assembly may have none.
     pub metadata: Option<KernelMetadata>,
+}
+
+/// A function, or a label that hand-written assembly keeps.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CodeSymbol {
+    pub name: String,
+    pub address: u64,
+    /// Zero if the assembler was not told.
+    pub size: u64,
+    pub is_function: bool,
 }
 
 impl Kernel {
@@ -89,7 +99,8 @@ impl<'a> CodeObject<'a> {
         let elf = self.elf()?;
         let mut described = HashMap::new();
         for document in elf.metadata_notes()? {
-            described.extend(metadata::parse(document)?.into_iter().map(|kernel| (kernel.symbol.clone(), kernel)));
+            described
+                .extend(KernelMetadata::parse_all(document)?.into_iter().map(|kernel| (kernel.symbol.clone(), kernel)));
         }
         let mut kernels = Vec::new();
         for symbol in elf.dynamic_symbols()? {
@@ -107,6 +118,40 @@ impl<'a> CodeObject<'a> {
         }
         kernels.sort_by_key(Kernel::entry_address);
         Ok(kernels)
+    }
+
+    /// The executable segments and their addresses, in order and without overlap.
+    pub fn code(&self) -> Result<Vec<(u64, &[u8])>> {
+        let elf = self.elf()?;
+        let executable = elf.loadable().filter(|segment| segment.p_flags(LE).0 & PF_X.0 != 0);
+        let mut code = executable
+            .map(|segment| Ok((segment.p_vaddr(LE), elf.segment_bytes(segment)?)))
+            .collect::<Result<Vec<_>>>()?;
+        code.sort_by_key(|(address, _)| *address);
+        if code.windows(2).any(|pair| pair[0].0 + pair[0].1.len() as u64 > pair[1].0) {
+            return Err(Error::Damaged("its executable segments overlap".into()));
+        }
+        Ok(code)
+    }
+
+    /// The symbols in [`Self::code`], in order of address. A stripped file has only those that it exports.
+    pub fn code_symbols(&self) -> Result<Vec<CodeSymbol>> {
+        let (elf, code) = (self.elf()?, self.code()?);
+        let is_code =
+            |address: u64| code.iter().any(|(start, bytes)| address.wrapping_sub(*start) < bytes.len() as u64);
+        let mut symbols = Vec::new();
+        for Symbol { name, entry } in elf.static_symbols().unwrap_or_default().into_iter().chain(elf.dynamic_symbols()?)
+        {
+            let (address, size, is_function) = (entry.st_value(LE), entry.st_size(LE), entry.st_type() == STT_FUNC);
+            // Compilers leave register counts behind as absolute symbols, whose values can pass for addresses.
+            let is_placed = !entry.is_undefined(LE) && !entry.is_absolute(LE) && is_code(address);
+            if is_placed && !name.is_empty() && (is_function || entry.st_type() == STT_NOTYPE) {
+                symbols.push(CodeSymbol { name: name.into(), address, size, is_function });
+            }
+        }
+        symbols.sort_by(|a, b| (a.address, !a.is_function, &a.name).cmp(&(b.address, !b.is_function, &b.name)));
+        symbols.dedup();
+        Ok(symbols)
     }
 
     /// The stored bytes from an address in the [`Image`] to the end of its segment, before relocation.

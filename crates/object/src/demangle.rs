@@ -34,8 +34,9 @@ pub fn demangle(name: &str) -> String {
     mangled.and_then(within_deadline).as_deref().unwrap_or(name).replace(char::is_control, "\u{fffd}")
 }
 
-/// The parser backtracks, can take for ever on a crafted name, and cannot be interrupted. So it gets a thread that
-/// can be abandoned. Once one has been, all names stay mangled, so that no more are.
+/// The parser backtracks, can take for ever on a crafted name, and cannot be interrupted. Its recursion limit is no
+/// bound, since the work can double at each level and real names go dozens deep. So it gets a thread that can be
+/// abandoned. Once one has been, all names stay mangled, so that no more are.
 fn within_deadline(mangled: &str) -> Option<String> {
     if GAVE_UP.load(Ordering::Relaxed) {
         return None;

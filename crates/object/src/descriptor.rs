@@ -1,6 +1,6 @@
 //! The 64 bytes from which the command processor sets up a kernel's waves.
 
-use wavetank_isa::Isa;
+use wavetank_isa::{Isa, Processor};
 
 /// A kernel descriptor, as LLVM's AMDGPU guide defines it for code object versions 3 and later.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -43,6 +43,21 @@ impl KernelDescriptor {
     /// Vector registers allocated to each lane. Where VGPRs and AGPRs share one file, this counts both.
     pub fn vgprs(&self, isa: Isa) -> u32 {
         let granule = if isa.has_unified_vgprs() { 8 } else { 4 };
+        ((self.rsrc1 & 0x3f) + 1) * granule
+    }
+
+    /// Lanes in a wave, which from GFX10 on is the kernel's choice.
+    pub fn wave_size(&self, processor: &Processor) -> u32 {
+        if processor.generation() >= 10 && self.properties & 1 << 10 != 0 || processor.is_gfx125() { 32 } else { 64 }
+    }
+
+    /// Like [`Self::vgprs`], for any processor. RDNA hardware may round the request up further.
+    pub fn requested_vgprs(&self, processor: &Processor) -> u32 {
+        let granule = match processor.isa {
+            Some(isa) => return self.vgprs(isa),
+            None if processor.is_gfx125() => 16,
+            None => 256 / self.wave_size(processor),
+        };
         ((self.rsrc1 & 0x3f) + 1) * granule
     }
 

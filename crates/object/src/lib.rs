@@ -16,7 +16,7 @@ mod lines;
 mod metadata;
 mod symbolizer;
 
-pub use code_object::{CodeObject, Kernel};
+pub use code_object::{CodeObject, CodeSymbol, Kernel};
 pub use contents::{Contents, Skipped};
 pub use demangle::demangle;
 pub use descriptor::KernelDescriptor;

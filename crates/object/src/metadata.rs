@@ -84,11 +84,14 @@ impl ArgumentMetadata {
     }
 }
 
-pub(crate) fn parse(document: &[u8]) -> Result<Vec<KernelMetadata>> {
-    let mut reader = rmp_serde::Deserializer::from_read_ref(document);
-    reader.set_max_depth(MAX_NESTING);
-    match Document::deserialize(&mut reader) {
-        Ok(document) => Ok(document.kernels),
-        Err(cause) => Err(Error::Damaged(format!("its metadata cannot be read ({cause})"))),
+impl KernelMetadata {
+    /// Every kernel that one note describes.
+    pub fn parse_all(document: &[u8]) -> Result<Vec<Self>> {
+        let mut reader = rmp_serde::Deserializer::from_read_ref(document);
+        reader.set_max_depth(MAX_NESTING);
+        match Document::deserialize(&mut reader) {
+            Ok(document) => Ok(document.kernels),
+            Err(cause) => Err(Error::Damaged(format!("its metadata cannot be read ({cause})"))),
+        }
     }
 }

@@ -101,6 +101,17 @@ impl Processor {
         self.features.contains(&feature)
     }
 
+    /// The major version: 9 for gfx942 and gfx9-generic, 11 for gfx1151, and 0 for `r600` processors.
+    pub fn generation(&self) -> u32 {
+        let concrete = self.members.first().and_then(|name| Self::by_name(name)).unwrap_or(self);
+        concrete.gfx_target_version / 10000
+    }
+
+    /// gfx1250 and gfx1251, which unlike the rest of their generation have only waves of 32 and up to 1,024 VGPRs.
+    pub fn is_gfx125(&self) -> bool {
+        self.gfx_target_version / 100 == 1205
+    }
+
     pub fn is_generic(&self) -> bool {
         self.kind == ProcessorKind::Generic
     }
