@@ -42,7 +42,7 @@ fn run(task: &str, arguments: &[OsString]) -> Result<()> {
     match (task, arguments) {
         ("setup", []) => setup::install_what_we_can(),
         ("test", _) => checks::test(arguments)?,
-        ("lint", []) => checks::lint()?,
+        ("lint", []) => checks::lint().and_then(|()| lint_fuzz_targets())?,
         ("hipcc", _) => hipcc(arguments)?,
         ("bench", _) => bench(arguments)?,
         ("opcodes", []) => opcodes::main()?,
@@ -51,6 +51,14 @@ fn run(task: &str, arguments: &[OsString]) -> Result<()> {
         _ => bail!("no such task, or it takes no arguments: `{task}`\n\n{USAGE}"),
     }
     Ok(())
+}
+
+/// They are a package outside the workspace.
+fn lint_fuzz_targets() -> Result<()> {
+    let manifest = wavetank_testkit::workspace_root().join("fuzz/Cargo.toml");
+    process::run(process::cargo().args(["fmt", "--check", "--manifest-path"]).arg(&manifest))?;
+    let strictly = ["--no-default-features", "--", "--deny", "warnings"];
+    process::run(process::cargo().args(["clippy", "--manifest-path"]).arg(&manifest).args(strictly))
 }
 
 fn hipcc(arguments: &[OsString]) -> Result<()> {
