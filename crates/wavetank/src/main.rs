@@ -22,7 +22,10 @@ enum Command {
     Run(commands::run::Args),
     Launch(commands::launch::Args),
     Demo(commands::demo::Args),
+    Inspect(commands::inspect::Args),
+    Disasm(commands::disasm::Args),
     Gpu(commands::gpu::Args),
+    Targets(commands::targets::Args),
 }
 
 fn main() -> ExitCode {
@@ -30,7 +33,10 @@ fn main() -> ExitCode {
         Command::Run(args) => commands::run::main(args),
         Command::Launch(args) => commands::launch::main(args),
         Command::Demo(args) => commands::demo::main(args),
+        Command::Inspect(args) => commands::inspect::main(args),
+        Command::Disasm(args) => commands::disasm::main(args),
         Command::Gpu(args) => commands::gpu::main(args),
+        Command::Targets(args) => commands::targets::main(args),
     };
     outcome.unwrap_or_else(|error| {
         let closed_pipe = |cause: &std::io::Error| cause.kind() == std::io::ErrorKind::BrokenPipe;

@@ -1,7 +1,10 @@
 //! One module for each subcommand.
 
 pub mod demo;
+pub mod disasm;
 pub mod gpu;
+pub mod inspect;
 pub mod launch;
 pub mod options;
 pub mod run;
+pub mod targets;
