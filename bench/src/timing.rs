@@ -49,19 +49,25 @@ pub fn measure(workload: &Workload, kit: &HipKit, pocl: &Pocl, runs: usize) -> R
         }
     }
 
-    let [pocl_ms, wavetank_ms, two_threads_ms] = samples.map(|samples| median(&samples[WARM_UP_RUNS..]));
+    let [pocl, one_thread, two_threads] = samples.each_ref().map(|samples| &samples[WARM_UP_RUNS..]);
+    let [pocl_ms, wavetank_ms, two_threads_ms] = [pocl, one_thread, two_threads].map(median);
     Ok(KernelTimes {
         name: workload.name,
         wavetank_ms,
         pocl_ms,
-        ratio: wavetank_ms / pocl_ms,
+        ratio: median_ratio(one_thread, pocl),
         two_threads_ms,
-        two_threads_speed_up: wavetank_ms / two_threads_ms,
+        two_threads_speed_up: median_ratio(one_thread, two_threads),
     })
 }
 
 pub fn milliseconds_since(start: Instant) -> f64 {
     start.elapsed().as_secs_f64() * 1e3
+}
+
+/// Pairs the times of each round, since a shared machine changes speed from one second to the next.
+fn median_ratio(above: &[f64], below: &[f64]) -> f64 {
+    median(&above.iter().zip(below).map(|(above, below)| above / below).collect::<Vec<_>>())
 }
 
 pub fn median(samples: &[f64]) -> f64 {
