@@ -9,6 +9,7 @@ mod ioctl;
 mod kfd;
 mod loaded_code;
 mod process;
+mod settings;
 mod topology;
 
 use std::collections::BTreeSet;
@@ -16,7 +17,8 @@ use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use ioctl::{Errno, Ioctl};
-pub use process::{Route, Settings, ioctl, open_device, route};
+pub use process::{Route, ioctl, open_device, route};
+pub use settings::Settings;
 pub use topology::files;
 
 /// Why the driver cannot start.

@@ -1,52 +1,17 @@
 //! The driver's life in a process: which calls are ours, and when it starts.
 
 use std::ffi::{CStr, CString, OsString};
-use std::num::NonZeroUsize;
 use std::os::fd::{OwnedFd, RawFd};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::PathBuf;
+use std::os::unix::ffi::OsStringExt;
 use std::sync::OnceLock;
-use std::{env, fs, process};
+use std::{fs, process};
 
 use wavetank_machine::Machine;
 
 use crate::ioctl::{Errno, Ioctl};
 use crate::kfd::{self, Kfd};
-use crate::topology::{KFD_NODE, MACHINE_FILE, NAMES_FILE, RENDER_NODE, TOPOLOGY};
-use crate::{Error, drm, report};
-
-/// The paths that we stand in for, each with everything below it, and where they are among our files. A real GPU's
-/// entries are there too, so the program sees only ours.
-const STAND_INS: [(&str, &str); 5] = [
-    ("/sys/devices/virtual/kfd/kfd/topology", TOPOLOGY),
-    ("/sys/class/kfd/kfd/topology", TOPOLOGY),
-    ("/sys/module/amdgpu", "module"),
-    ("/dev/kfd", KFD_NODE),
-    ("/dev/dri", "dri"),
-];
-
-/// What `wavetank run` tells the driver in the program.
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-pub struct Settings {
-    /// The folder that holds [`crate::files`].
-    pub files: PathBuf,
-    pub threads: NonZeroUsize,
-}
-
-impl Settings {
-    /// The environment variable that carries them, as JSON. Writer and reader are always the same build.
-    pub const VARIABLE: &str = "WAVETANK_RUN";
-
-    fn of_this_process() -> Option<&'static Self> {
-        static SETTINGS: OnceLock<Option<Settings>> = OnceLock::new();
-        let read = || {
-            serde_json::from_slice(env::var_os(Self::VARIABLE)?.as_bytes())
-                .inspect_err(|error| report(format_args!("error: {} is damaged: {error}", Self::VARIABLE)))
-                .ok()
-        };
-        SETTINGS.get_or_init(read).as_ref()
-    }
-}
+use crate::topology::{KFD_NODE, MACHINE_FILE, NAMES_FILE, RENDER_NODE, STAND_INS};
+use crate::{Error, Settings, drm, report};
 
 /// Where a path that we stand in for leads.
 pub struct Route {

@@ -6,12 +6,22 @@ use wavetank_machine::Machine;
 
 use crate::{Error, backing};
 
-pub(crate) const TOPOLOGY: &str = "topology";
+const TOPOLOGY: &str = "class/kfd/topology";
 pub(crate) const KFD_NODE: &str = "kfd";
 /// The minor number follows.
 pub(crate) const RENDER_NODE: &str = "dri/renderD";
 pub(crate) const NAMES_FILE: &str = "amdgpu.ids";
 pub(crate) const MACHINE_FILE: &str = "machine.json";
+
+/// The paths that we stand in for, each with everything below it, and where they are among our files. A real GPU's
+/// entries are there too, so the program sees only ours.
+pub(crate) const STAND_INS: &[(&str, &str)] = &[
+    ("/sys/devices/virtual/kfd", "class"),
+    ("/sys/class/kfd", "class"),
+    ("/sys/module/amdgpu", "module"),
+    ("/dev/kfd", KFD_NODE),
+    ("/dev/dri", "dri"),
+];
 
 const LAST_RENDER_MINOR: u32 = 255;
 const CPU_NODE: u64 = 0;
