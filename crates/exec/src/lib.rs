@@ -19,6 +19,7 @@ mod number;
 mod runner;
 mod value;
 mod wave;
+mod wave_sync;
 
 pub use code_cache::{CodeCache, Settings};
 pub use fault::{Cause, Fault};
@@ -28,3 +29,4 @@ pub use memory::{AddressMap, BadAccess, PRIVATE_APERTURE, Reason, Region, SHARED
 pub use micro_op::Platform;
 pub use runner::{Progress, Runner, Slice};
 pub use wave::{LANES, Status, Wave};
+pub use wave_sync::WaveSync;

@@ -6,6 +6,7 @@ use crate::fault::Cause;
 use crate::host::{Entry, Host};
 use crate::memory::{Memory, Refusal, Shape};
 use crate::wave::{Row, Wave, slot};
+use crate::wave_sync::WaveSync;
 
 /// What the hardware around a wave provides.
 pub trait Platform {
@@ -15,6 +16,10 @@ pub trait Platform {
     fn real_time(&self) -> u64;
     /// The HW_ID and XCC_ID registers of a wave.
     fn hardware_ids(&self, workgroup: u64, wave: u32) -> (u32, u32);
+    /// The device's global wave sync. Without one, its instructions are refused.
+    fn wave_sync(&self) -> Option<&WaveSync> {
+        None
+    }
 }
 
 /// What a wave does after a micro-op.
@@ -27,6 +32,8 @@ pub(crate) enum Flow {
     Jump,
     /// Let other waves run before the next instruction.
     Wait,
+    /// Let other waves run, and then run this instruction again.
+    Retry,
     Barrier,
     /// Compare decoded code with memory again before the next instruction.
     Refetch,

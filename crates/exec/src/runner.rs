@@ -25,7 +25,7 @@ pub enum Progress {
     Finished,
     /// It spent its budget, and has more to do.
     Busy,
-    /// Each of its waves that can run is sleeping, or polling memory that does not change.
+    /// Each of its waves that can run is sleeping, queued at the global wave sync, or polling memory that does not change.
     Waiting,
     /// A wave sent this interrupt to the host. The workgroup has more to do.
     Interrupt(u32),
@@ -97,7 +97,7 @@ impl Slice<'_> {
                 if workgroup.waves[turn].status == Status::Running {
                     match slice.run_wave(&mut workgroup.waves[turn], limit, workgroup.id)? {
                         Flow::Interrupt => return Ok(slice.interrupt()),
-                        Flow::Wait | Flow::Barrier | Flow::End => {}
+                        Flow::Wait | Flow::Retry | Flow::Barrier | Flow::End => {}
                         _ => return Ok(Progress::Busy),
                     }
                 }
@@ -160,7 +160,7 @@ impl Slice<'_> {
         })?;
         match flow {
             Flow::Interrupt => return Ok(self.interrupt()),
-            Flow::Wait => return Ok(Progress::Waiting),
+            Flow::Wait | Flow::Retry => return Ok(Progress::Waiting),
             Flow::Refetch => self.runner.epoch += 1,
             Flow::Barrier | Flow::End => _ = workgroup.release_barrier(),
             Flow::Next | Flow::Skip | Flow::Jump | Flow::Fault => {}
@@ -197,6 +197,10 @@ fn conclude(
     match flow {
         Flow::Jump => return Ok(()),
         Flow::Fault => return Err(fault(block, number, wave, env, workgroup)),
+        Flow::Retry => {
+            wave.pc = block.steps[number].pc;
+            return Ok(());
+        }
         Flow::Barrier => wave.status = Status::AtBarrier,
         Flow::End => wave.status = Status::Ended,
         Flow::Next | Flow::Skip | Flow::Wait | Flow::Refetch | Flow::Interrupt => {}

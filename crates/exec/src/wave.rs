@@ -130,6 +130,8 @@ pub struct Wave {
     pub(crate) trap_status: u32,
     pub(crate) status: Status,
     pub(crate) polls: PollHistory,
+    /// Its place in a queue of the global wave sync, while it waits there.
+    pub(crate) ticket: Option<u64>,
     /// What the running block has learnt of its address registers.
     pub(crate) surveys: [Survey; SURVEYS],
     /// Where stepping has reached: a block, and an instruction in it.
@@ -150,6 +152,7 @@ impl Wave {
             trap_status: 0,
             status: Status::Ended,
             polls: PollHistory::default(),
+            ticket: None,
             surveys: [Survey::SCATTERED; SURVEYS],
             cursor: None,
             place: (0, 0),

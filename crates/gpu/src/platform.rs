@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use wavetank_exec::Platform;
+use wavetank_exec::{Platform, WaveSync};
 use wavetank_machine::Machine;
 
 pub(crate) struct Untimed {
@@ -11,6 +11,7 @@ pub(crate) struct Untimed {
     xcds: u64,
     engines_per_xcd: u64,
     cus_per_xcd: u64,
+    wave_sync: WaveSync,
 }
 
 impl Untimed {
@@ -22,6 +23,7 @@ impl Untimed {
             xcds,
             engines_per_xcd: u64::from(machine.device().num_shader_engines).max(1),
             cus_per_xcd: (u64::from(machine.compute_units()) / xcds).max(1),
+            wave_sync: WaveSync::default(),
         }
     }
 
@@ -44,5 +46,9 @@ impl Platform for Untimed {
         let (xcd, cu) = (workgroup % self.xcds, workgroup / self.xcds % self.cus_per_xcd);
         let (engine, cu) = ((cu % self.engines_per_xcd) as u32, (cu / self.engines_per_xcd) as u32);
         ((wave / 4) | (wave % 4) << 4 | (cu % 16) << 8 | (engine % 8) << 13, xcd as u32)
+    }
+
+    fn wave_sync(&self) -> Option<&WaveSync> {
+        Some(&self.wave_sync)
     }
 }

@@ -1,5 +1,6 @@
 //! Turns one instruction into micro-ops.
 
+mod buffer_format;
 mod control;
 mod cross_lane;
 mod hardware_registers;
@@ -12,6 +13,7 @@ mod shortcut;
 mod stages;
 mod vector;
 mod vector_memory;
+mod wave_sync;
 
 use wavetank_isa::{Encoding, Fields, Instruction, MemoryFields, Modifiers, Op};
 

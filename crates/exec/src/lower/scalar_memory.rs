@@ -6,10 +6,11 @@ use wavetank_isa::Op::*;
 use wavetank_isa::Operand;
 
 use super::operands::{Uniform, register_count};
-use super::vector_memory::{Transfer, atomic_of};
+use super::vector_memory::Transfer;
 use super::{Lowered, Lowerer};
 use crate::fault::Cause;
 use crate::host::Handler;
+use crate::meaning::atomic;
 use crate::meaning::scalar::scalar;
 use crate::memory::Shape;
 use crate::micro_op::{Args, Cx, Flow, vector_handler};
@@ -120,7 +121,7 @@ impl Lowerer<'_> {
 
         let (transfer, returned) = match self.instruction.op.name().split_once("atomic_") {
             Some((_, operation)) => {
-                let atomic = atomic_of(operation).ok_or_else(|| self.unsupported())?;
+                let atomic = self.atomic(&atomic::lds_name(operation))?;
                 let old = self.temporary_rows(atomic.dwords);
                 (Transfer::memory_atomic(atomic, rows, dwords, old), Some((old, atomic.dwords)))
             }
@@ -128,16 +129,19 @@ impl Lowerer<'_> {
         };
         let resolve = Handler::scalar(|cx| {
             let offset = u64::from(cx.wave.scalar(cx.args.src[1] as u8)).wrapping_add(cx.args.imm[1]);
-            let (base, size) = if cx.args.src[2] != 0 { buffer(&cx) } else { (cx.pair(0), u64::MAX) };
-            let outcome =
-                cx.env.memory.begin(cx.args.shape).at_one_address(base.wrapping_add(offset) & !3, offset < size);
+            let (base, size) =
+                if cx.args.src[2] != 0 { (buffer(&cx).0, Some(buffer(&cx).1)) } else { (cx.pair(0), None) };
+            let (address, room) =
+                (base.wrapping_add(offset) & !3, size.map_or(u64::MAX, |size: u64| size.saturating_sub(offset)));
+            let outcome = cx.env.memory.begin(cx.args.shape).at_one_address(address, room);
             cx.resolved(outcome)
         });
         let (src, shape): (_, Shape) = ([address.src[0], address.src[1], is_buffer.into(), 0], transfer.shape);
         self.emit(resolve, Args { src, shape, ..address });
         self.transfer(transfer);
         if let Some((old, dwords)) = returned.filter(|_| self.memory_fields().glc) {
-            (0..dwords).for_each(|dword| self.read_lane(data.slot + dword as u8, old + dword, Uniform::ZERO));
+            let dst = self.scalar_destination(self.instruction.src[0], dwords)?;
+            (0..dwords).for_each(|dword| self.read_lane(dst + dword as u8, old + dword, Uniform::ZERO));
             self.notice_polling(old);
         }
         Ok(())

@@ -1,14 +1,14 @@
 //! Flat, global, scratch and buffer instructions. Each is a micro-op that resolves and checks its addresses,
 //! and one that transfers the data.
 
-use wavetank_isa::{Encoding, Op, Operand, Part, sreg};
+use wavetank_isa::{Encoding, Isa, Op, Operand, Part, sreg};
 
 use super::operands::{Uniform, is_vector, register_count};
 use super::{Lowered, Lowerer};
 use crate::host::Handler;
 use crate::meaning::atomic::{self, Atomic};
-use crate::memory::{ADJACENT, Buffer, Element, Shape};
-use crate::micro_op::{Args, Flow, vector_handler};
+use crate::memory::{ADJACENT, Buffer, Element, Refusal, Shape};
+use crate::micro_op::{Args, Cx, Flow, vector_handler};
 use crate::value::Kind;
 use crate::wave::{Row, first_lane};
 
@@ -20,6 +20,7 @@ pub(super) struct Transfer {
     pub shape: Shape,
     pub rows: [u16; 4],
     returned: u16,
+    parameters: [u64; 2],
 }
 
 impl Transfer {
@@ -41,7 +42,14 @@ impl Transfer {
             _ => load::<u32, 4>(),
         };
         let rows = [0, 1, 2, 3].map(|word| first_row + word);
-        Transfer { handler, is_atomic: false, shape: Shape { bytes, write: false }, rows, returned: 0 }
+        Transfer {
+            handler,
+            is_atomic: false,
+            shape: Shape { bytes, write: false },
+            rows,
+            returned: 0,
+            parameters: [0; 2],
+        }
     }
 
     pub fn store(bytes: u8, rows: [u16; 4]) -> Transfer {
@@ -59,7 +67,14 @@ impl Transfer {
             12 => store::<u32, 3>(),
             _ => store::<u32, 4>(),
         };
-        Transfer { handler, is_atomic: false, shape: Shape { bytes, write: true }, rows, returned: 0 }
+        Transfer {
+            handler,
+            is_atomic: false,
+            shape: Shape { bytes, write: true },
+            rows,
+            returned: 0,
+            parameters: [0; 2],
+        }
     }
 
     pub fn atomic(atomic: Atomic, [data, second]: [u16; 2], returned: u16) -> Transfer {
@@ -70,6 +85,7 @@ impl Transfer {
             shape,
             rows: [data, data + high, second, second + high],
             returned,
+            parameters: atomic.flushes,
         }
     }
 
@@ -77,11 +93,6 @@ impl Transfer {
     pub fn memory_atomic(atomic: Atomic, data: u16, dwords: u16, returned: u16) -> Transfer {
         Transfer::atomic(atomic, [data + dwords.saturating_sub(atomic.dwords), data], returned)
     }
-}
-
-pub(super) fn atomic_of(operation: &str) -> Option<Atomic> {
-    // The L2 cache's f32 adder flushes denormals, whatever the mode.
-    atomic::meaning(&atomic::lds_name(operation), true)
 }
 
 /// What the end of a load's or a store's name says.
@@ -129,12 +140,13 @@ impl<'l> Lowerer<'l> {
             self.fence();
             return Ok(());
         }
+        // `tfe` changes nothing: it reports a page of a sparse texture that is not resident, and there are none.
         let fields = self.memory_fields();
-        if fields.tfe {
-            return Err(self.unsupported_with("tfe"));
-        }
         let mut words = self.instruction.op.name().splitn(3, '_').skip(1);
         let (verb, rest) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+        if let Some(suffix) = rest.strip_prefix("format_") {
+            return self.buffer_format(suffix, verb == "store");
+        }
         let width = Width::parse(rest.trim_start_matches("lds_")).ok_or_else(|| self.unsupported());
         match verb {
             "load" if fields.lds || rest.starts_with("lds_") => self.load_to_lds(width?),
@@ -147,12 +159,18 @@ impl<'l> Lowerer<'l> {
             }
             "store" if rest.starts_with("lds_") => self.store_from_lds(),
             "store" => self.store(width?, Self::access),
-            _ => self.memory_atomic(atomic_of(rest).ok_or_else(|| self.unsupported())?),
+            _ => self.memory_atomic(self.atomic(&atomic::lds_name(rest))?),
         }
     }
 
+    /// Finds an operation by its name in the LDS instructions.
+    pub(super) fn atomic(&self, name: &str) -> Lowered<Atomic> {
+        atomic::meaning(name, self.context.mode, self.settings.isa).ok_or_else(|| self.unsupported())
+    }
+
     pub(super) fn transfer(&mut self, transfer: Transfer) {
-        self.emit(transfer.handler, Args { dst: transfer.returned, src: transfer.rows, ..self.args() });
+        let Transfer { handler, returned, rows, parameters: [first, second], .. } = transfer;
+        self.emit(handler, Args { dst: returned, src: rows, imm: [first, second, 0], ..self.args() });
     }
 
     fn access(&mut self, transfer: Transfer) -> Lowered {
@@ -207,9 +225,10 @@ impl<'l> Lowerer<'l> {
     }
 
     /// The lanes' LDS addresses follow one another from M0.
-    fn lds_access_at_m0(&mut self, transfer: Transfer) -> Lowered {
+    pub(super) fn lds_access_at_m0(&mut self, transfer: Transfer) -> Lowered {
         let step = if transfer.shape.bytes > 4 { 16 } else { 4 };
-        let addresses = self.lane_addresses(Uniform::slot(sreg::M0), 0x3_fffc, step);
+        let mask = if self.settings.isa == Isa::Gfx950 { 0x3_fffc } else { 0xfffc };
+        let addresses = self.lane_addresses(Uniform::slot(sreg::M0), mask, step);
         self.access_lds(transfer, addresses, self.memory_fields().offset as u32, ADJACENT);
         Ok(())
     }
@@ -239,7 +258,7 @@ impl<'l> Lowerer<'l> {
     fn resolve(&mut self, transfer: &Transfer) -> Lowered {
         let (fields, shape) = (self.memory_fields(), transfer.shape);
         if matches!(self.instruction.encoding, Encoding::Mubuf | Encoding::Mtbuf) {
-            return self.resolve_buffer(shape, self.instruction.op.name().contains("atomic"));
+            return self.resolve_buffer(transfer);
         }
         let is_wide = self.instruction.encoding != Encoding::Scratch && fields.base == Operand::None;
         let row = match fields.vaddr {
@@ -280,33 +299,46 @@ impl<'l> Lowerer<'l> {
         Ok(())
     }
 
-    pub(super) fn resolve_buffer(&mut self, shape: Shape, all_or_nothing: bool) -> Lowered {
-        const HAS_INDEX: u16 = 1;
-        const HAS_OFFSET: u16 = 2;
-        const ALL_OR_NOTHING: u16 = 4;
-        let handler = vector_handler!(|cx| {
-            let (row, flags, lanes) = (usize::from(cx.args.src[2]), cx.args.src[3], cx.lanes());
-            let has_index = flags & HAS_INDEX != 0;
-            let buffer = Buffer {
-                resource: [0, 1, 2, 3].map(|word| cx.wave.scalars[usize::from(cx.args.src[1] as u8) + word]),
-                scalar_offset: cx.scalar(0),
-                index: has_index.then(|| &cx.wave.rows[row]),
-                offset: if flags & HAS_OFFSET != 0 { &cx.wave.rows[row + usize::from(has_index)] } else { &Row::ZERO },
-                instruction_offset: cx.args.imm[1] as u32,
-                all_or_nothing: flags & ALL_OR_NOTHING != 0,
-            };
-            let outcome = cx.env.memory.begin(cx.args.shape).in_buffer(cx.host, &mut cx.wave.scratch, &buffer, lanes);
+    fn resolve_buffer(&mut self, transfer: &Transfer) -> Lowered {
+        let handler = vector_handler!(|mut cx| {
+            let shape = cx.args.shape;
+            let outcome = resolve_in_buffer(&mut cx, shape);
             cx.resolved(outcome)
         });
+        let args = self.buffer_args(transfer.shape, ALL_OR_NOTHING * u16::from(transfer.is_atomic))?;
+        self.emit(handler, args);
+        Ok(())
+    }
+
+    /// The arguments that `resolve_in_buffer` reads.
+    pub(super) fn buffer_args(&mut self, shape: Shape, flags: u16) -> Lowered<Args> {
         let fields = self.memory_fields();
         let dwords = u16::from(fields.idxen) + u16::from(fields.offen);
         let row = if dwords > 0 || is_vector(fields.vaddr) { self.registers(fields.vaddr, dwords)? } else { 0 };
-        let flags = HAS_INDEX * u16::from(fields.idxen)
-            + HAS_OFFSET * u16::from(fields.offen)
-            + ALL_OR_NOTHING * u16::from(all_or_nothing);
+        let flags = flags + HAS_INDEX * u16::from(fields.idxen) + HAS_OFFSET * u16::from(fields.offen);
         let resource = Uniform { constant: fields.offset as u64, ..self.uniform(fields.base, Kind::Uint64)? };
         let sources = [self.uniform(fields.soffset, Kind::Int32)?, resource];
-        self.emit(handler, Args { src: [0, 0, row, flags], shape, ..self.args() }.with_scalars(sources));
-        Ok(())
+        Ok(Args { src: [0, 0, row, flags], shape, ..self.args() }.with_scalars(sources))
     }
+}
+
+const HAS_INDEX: u16 = 1;
+const HAS_OFFSET: u16 = 2;
+pub(super) const ALL_OR_NOTHING: u16 = 4;
+pub(super) const FORMATTED: u16 = 8;
+
+#[inline(always)]
+pub(super) fn resolve_in_buffer(cx: &mut Cx, shape: Shape) -> Result<(), Refusal> {
+    let (row, flags, lanes) = (usize::from(cx.args.src[2]), cx.args.src[3], cx.lanes());
+    let has_index = flags & HAS_INDEX != 0;
+    let buffer = Buffer {
+        resource: [0, 1, 2, 3].map(|word| cx.wave.scalars[usize::from(cx.args.src[1] as u8) + word]),
+        scalar_offset: cx.scalar(0),
+        index: has_index.then(|| &cx.wave.rows[row]),
+        offset: if flags & HAS_OFFSET != 0 { &cx.wave.rows[row + usize::from(has_index)] } else { &Row::ZERO },
+        instruction_offset: cx.args.imm[1] as u32,
+        all_or_nothing: flags & ALL_OR_NOTHING != 0,
+        formatted: flags & FORMATTED != 0,
+    };
+    cx.env.memory.begin(shape).in_buffer(cx.host, &mut cx.wave.scratch, &buffer, lanes)
 }

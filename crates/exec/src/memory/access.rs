@@ -83,6 +83,8 @@ pub(crate) struct Buffer<'a> {
     pub scalar_offset: u32,
     /// A lane is in range with all its words or with none.
     pub all_or_nothing: bool,
+    /// The instruction converts its data, and so has dealt with the resource's data format.
+    pub formatted: bool,
 }
 
 /// A wave's way to memory, and the access that it has under way.
@@ -112,6 +114,12 @@ impl<'a> Memory<'a> {
 
     pub fn lds_bytes(&self) -> u32 {
         size_of_val(&*self.lds) as u32
+    }
+
+    /// The dword that holds a byte of LDS, or zero out of range.
+    pub fn lds_word(&self, address: u32) -> u32 {
+        let word = address as usize / 4;
+        self.lds.get(word / LANES).map_or(0, |row| row[word % LANES])
     }
 
     pub(super) fn lds_base(&mut self) -> *mut u8 {
@@ -177,10 +185,18 @@ impl<'a> Memory<'a> {
         self.place(host, (low, high), add, self.shape.bytes.into(), part)
     }
 
-    /// Lane 0 alone is at `address`, or is out of range.
-    pub fn at_one_address(&mut self, address: u64, in_range: bool) -> Result<(), Refusal> {
-        self.out_of_range = u64::from(!in_range);
-        let outcome = self.in_global(Host::PORTABLE, (&Row::ZERO, &Row::ZERO), address, in_range.into());
+    pub fn nowhere(&mut self, lanes: u64) {
+        self.out_of_range = lanes;
+    }
+
+    /// Lane 0 alone is at `address`, and `room` bytes from there are in range.
+    pub fn at_one_address(&mut self, address: u64, room: u64) -> Result<(), Refusal> {
+        let outcome = if room >= self.shape.bytes.into() {
+            self.in_global(Host::PORTABLE, (&Row::ZERO, &Row::ZERO), address, 1)
+        } else {
+            self.nowhere(1);
+            self.partly_in_buffer(&Row::ZERO, address, &Row::ZERO, room as u32, 1)
+        };
         outcome.map_err(|refusal| Box::new((refusal.0, None)))
     }
 
@@ -273,7 +289,8 @@ impl<'a> Memory<'a> {
         let [base_low, base_high, records, flags] = buffer.resource;
         let base = join(base_low, base_high & 0xffff).wrapping_add(buffer.scalar_offset.into());
         let (swizzled, adds_lane) = (base_high >> 31 != 0, flags >> 23 & 1 != 0);
-        let stride = base_high >> 16 & 0x3fff | if adds_lane { (flags >> 15 & 0xf) << 14 } else { 0 };
+        let data_format = flags >> 15 & 0xf;
+        let stride = base_high >> 16 & 0x3fff | if adds_lane && !buffer.formatted { data_format << 14 } else { 0 };
         let offsets = Row::from_fn(|lane| buffer.offset[lane].wrapping_add(buffer.instruction_offset));
         let given = buffer.index.unwrap_or(&Row::ZERO);
         let indices = Row::from_fn(|lane| given[lane].wrapping_add(if adds_lane { lane as u32 } else { 0 }));
@@ -281,6 +298,9 @@ impl<'a> Memory<'a> {
         let mut partial = 0;
         let in_range = if adds_lane && buffer.index.is_none() {
             lanes
+        } else if data_format == 0 && !adds_lane && !buffer.formatted {
+            // The resource is unbound.
+            0
         } else if buffer.index.is_some() && stride != 0 {
             lanes & host.lanes_where(|lane| indices[lane] < records)
         } else {

@@ -2,12 +2,14 @@
 #![allow(unsafe_code)]
 
 mod access;
+mod format;
 mod map;
 mod shortcut;
 mod transfer;
 mod view;
 
 pub(crate) use access::{ADJACENT, Buffer, Memory, Refusal, Shape};
+pub(crate) use format::Format;
 pub use map::{AddressMap, BadAccess, Reason, Region, Word};
 pub(crate) use shortcut::{SURVEYS, Shortcut, Survey};
 pub(crate) use transfer::Element;

@@ -6,7 +6,7 @@ use super::{BadAccess, Word};
 use crate::fault::Cause;
 use crate::host::{Host, Pattern, load, store};
 use crate::value::{Value, join};
-use crate::wave::{Row, Wave, first_lane, lanes_of};
+use crate::wave::{LANES, Row, Wave, first_lane, lanes_of};
 
 /// What one register holds of a lane's memory.
 pub(crate) trait Element: Copy {
@@ -318,12 +318,26 @@ impl Memory<'_> {
         }
     }
 
+    /// Loads or stores each lane's bytes, whatever their number. The elements of other lanes stay as they are.
+    pub fn move_elements(&self, elements: &mut [u128; LANES]) {
+        for (part, lane) in self.parts.iter().flat_map(|part| lanes_of(part.lanes).map(move |lane| (part, lane))) {
+            let mut bytes = elements[lane].to_le_bytes();
+            for (number, byte) in bytes[..self.shape.bytes.into()].iter_mut().enumerate() {
+                let Some(place) = part.byte(self.offsets[lane], number) else { continue };
+                // SAFETY: the part has this lane, was checked for this shape, and has the byte within its extent.
+                unsafe { if self.shape.write { store(place, *byte) } else { *byte = load(place) } }
+            }
+            elements[lane] = u128::from_le_bytes(bytes);
+        }
+    }
+
     /// Changes each lane's word in turn, and gives `found` its old value. Lanes out of range find zero.
+    /// `change` is told whether the word is the workgroup's own.
     #[inline(always)]
     pub fn update<T: Word + Value>(
         &self,
         host: Host,
-        change: impl Fn(usize, T) -> T,
+        change: impl Fn(usize, T, bool) -> T,
         mut found: impl FnMut(usize, T),
     ) -> Result<(), Refusal> {
         self.expect(size_of::<T>(), true);
@@ -347,10 +361,10 @@ impl Memory<'_> {
                 let old = unsafe {
                     if part.private {
                         let old = load(place);
-                        store(place, change(lane, old));
+                        store(place, change(lane, old, true));
                         old
                     } else {
-                        T::update(place, |old| change(lane, old))
+                        T::update(place, |old| change(lane, old, false))
                     }
                 };
                 found(lane, old);
@@ -362,14 +376,24 @@ impl Memory<'_> {
     /// Reads dwords for the scalar unit.
     #[inline(always)]
     pub fn load_scalars<const N: usize>(&mut self, address: u64) -> Result<[u32; N], BadAccess> {
-        let len = 4 * N as u64;
-        // Compilers widen an aligned load past the end of the data, knowing that it stays in its page.
-        if let Err(access) = self.view.window(address, len, false)
-            && !(len.is_power_of_two() && address.is_multiple_of(len) && self.view.window(address, 1, false).is_ok())
-        {
-            return Err(access);
+        if self.view.window(address, 4 * N as u64, false).is_err() {
+            let mut words = [0; N];
+            return self.load_widened(address, &mut words).map(|()| words);
         }
-        // SAFETY: the range is mapped, or lies in one page with a byte that is.
+        // SAFETY: the range was checked, and stays mapped while the view lives.
         Ok(unsafe { host_pointer(address).cast::<[u32; N]>().read_unaligned() })
+    }
+
+    /// Compilers widen an aligned load past the end of the data, knowing that it stays in its page. What lies there is
+    /// not the GPU's, and reads as zero.
+    #[cold]
+    fn load_widened(&mut self, address: u64, words: &mut [u32]) -> Result<(), BadAccess> {
+        let len = size_of_val(words) as u64;
+        let needed = if address.is_multiple_of(len) { 1 } else { len };
+        let window = self.view.window(address, needed, false).or_else(|_| self.view.window(address, len, false))?;
+        let count = len.min(window.end - address) as usize;
+        // SAFETY: these bytes lie in the window, and `words` has room for them.
+        unsafe { std::ptr::copy_nonoverlapping(host_pointer(address), words.as_mut_ptr().cast(), count) };
+        Ok(())
     }
 }
