@@ -183,7 +183,9 @@ fn extended(name: &'static str, plain: &Form, code: u64, src0: Field) -> Form {
 }
 
 fn sdwa(name: &'static str, plain: &Form) -> Form {
-    let mut form = extended(name, plain, 0xf9, field("src", 32..40).scalar_if(55));
+    // The conversions from fp8 have no `dst_sel`, and fix its field at the value for a whole register.
+    const WHOLE_DST: u64 = 6 << 40;
+    let mut form = extended(name, plain, 0xf9, field("src", 32..40).scalar_if(55)).trying(&[0, WHOLE_DST]);
     if let Some(src1) = form.fields.iter_mut().find(|field| field.range == (9..17)) {
         src1.scalar_bit = bit(63);
     }

@@ -164,11 +164,13 @@ fn operand_code(rng: &mut Rng) -> u32 {
     }
 }
 
-/// Bits that make a blank instruction legal: vector sources, `gds` or `lds`, a 64-bit DPP pattern, an image channel.
+/// Bits that make a blank instruction legal: vector sources, `gds` or `lds`, a 64-bit DPP pattern, an image channel,
+/// a whole SDWA destination.
 fn seeds() -> impl Iterator<Item = u128> {
     let [first, second, third] = [1 << 40, 1 << 49, 1 << 58];
     [0, 1 << 8, 1 << 16, first, second, first | second, second | third, first | second | third, 0x150 << 40, 3 << 8]
         .into_iter()
+        .chain([6 << 40])
 }
 
 /// The length that the first word promises, without a literal.

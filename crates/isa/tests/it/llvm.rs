@@ -53,6 +53,18 @@ impl Llvm {
         self.disassemble(first).into_iter().chain(self.disassemble(second)).collect()
     }
 
+    /// Whether the assembler has each mnemonic, with its suffix, on this target.
+    pub fn knows(&self, mnemonics: &[String]) -> Vec<bool> {
+        let output = self.run("--show-encoding", &(mnemonics.join("\n") + "\n"));
+        let mut known = vec![true; mnemonics.len()];
+        for error in String::from_utf8(output.stderr).unwrap().lines().filter_map(|line| line.strip_prefix("<stdin>:"))
+        {
+            let line: usize = error.split(':').next().unwrap().parse().unwrap();
+            known[line - 1] = error.ends_with("too few operands for instruction");
+        }
+        known
+    }
+
     /// The bytes of each line, or `None` where the assembler refuses it.
     pub fn assemble(&self, lines: &[&str]) -> Vec<Option<Vec<u8>>> {
         let source: String = lines.iter().map(|line| format!("{line}\n.byte 0\n")).collect();

@@ -1,4 +1,5 @@
 mod candidates;
+mod forms;
 mod llvm;
 mod roles;
 mod sweep;
