@@ -27,6 +27,7 @@ const MI300A_DEVICE_ID: u32 = 0x74a0;
 #[derive(Clone)]
 pub struct Machine(Arc<Checked>);
 
+#[derive(Clone)]
 struct Checked {
     origin: String,
     file: MachineFile,
@@ -101,6 +102,13 @@ impl Machine {
             Ok(checked) => Ok((Self(Arc::new(checked)), warnings)),
             Err(cause) => Err(Error::Invalid { cause, warnings }),
         }
+    }
+
+    /// This machine with another number of GPUs. The error says what the number may be.
+    pub fn with_gpus(&self, count: u32) -> Result<Self, String> {
+        let mut checked = Checked { num_gpus: within(count, 1..=limits::GPUS)?, ..Checked::clone(&self.0) };
+        checked.file.vm.gpu.get_or_insert_default().num_gpus = Some(count);
+        Ok(Self(Arc::new(checked)))
     }
 
     /// A compact machine file, with its ranges and patterns unexpanded, that parses to this machine.

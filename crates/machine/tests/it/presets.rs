@@ -78,3 +78,14 @@ fn each_executable_processor_selects_a_machine_that_runs_its_code() {
     assert_eq!(fitting_preset(&"gfx90a:xnack-".parse().unwrap()), Some("mi210"));
     assert_eq!(fitting_preset(&"gfx90a:xnack+".parse().unwrap()), None);
 }
+
+#[test]
+fn another_number_of_gpus_is_kept_in_the_file() {
+    let one = Machine::preset("mi300x").unwrap();
+    let four = one.with_gpus(4).unwrap();
+    assert_eq!((four.num_gpus(), four.device()), (4, one.device()));
+    crate::assert_same(&four, &crate::parse(&four.to_json()).0);
+    for count in [0, 65] {
+        assert!(one.with_gpus(count).unwrap_err().contains("from 1 to 64"));
+    }
+}
