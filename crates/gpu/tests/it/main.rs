@@ -3,6 +3,7 @@
 mod code_reuse;
 mod faults;
 mod initial_state;
+mod instructions;
 mod progress;
 mod rig;
 mod stepping;
