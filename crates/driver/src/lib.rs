@@ -10,6 +10,7 @@ mod kfd;
 mod loaded_code;
 mod process;
 mod settings;
+mod supervision;
 mod topology;
 
 use std::collections::BTreeSet;
@@ -19,6 +20,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use ioctl::{Errno, Ioctl};
 pub use process::{Route, ioctl, open_device, route};
 pub use settings::Settings;
+pub use supervision::{Message, Supervision};
 pub use topology::files;
 
 /// Why the driver cannot start.

@@ -50,7 +50,9 @@ impl Driver {
         let origin = file.to_string_lossy();
         let text = fs::read_to_string(&file).map_err(|error| Error::Settings(format!("{origin}: {error}")))?;
         let (machine, _) = Machine::parse(&text, &origin).map_err(|error| Error::Machine(error.to_string()))?;
-        Ok(Self { process: process::id(), kfd: Kfd::new(&machine, settings.threads)? })
+        let kfd = Kfd::new(&machine, settings.threads)?;
+        crate::supervision::attach(&settings.supervision, kfd.devices());
+        Ok(Self { process: process::id(), kfd })
     }
 
     /// A forked child has our data but none of our threads, and perhaps a lock that one of them held.
@@ -75,7 +77,7 @@ pub fn ioctl(fd: RawFd, call: Ioctl) -> Option<Result<(), Errno>> {
     let driver = DRIVER.get()?.as_ref()?;
     let is_ours = matches!(call.family(), kfd::FAMILY | drm::FAMILY) && driver.kfd.backing.is_behind(fd);
     is_ours.then(|| match call.family() {
-        kfd::FAMILY => driver.kfd()?.ioctl(call),
+        kfd::FAMILY => driver.kfd().inspect(|_| crate::supervision::note_ioctl(call.number()))?.ioctl(call),
         _ => drm::ioctl(driver.kfd()?.machine(), call),
     })
 }

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use crate::report;
+use crate::{Supervision, report};
 
 /// What `wavetank run` tells the driver in the program.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -14,6 +14,7 @@ pub struct Settings {
     /// The folder that holds [`crate::files`].
     pub files: PathBuf,
     pub threads: NonZeroUsize,
+    pub supervision: Supervision,
 }
 
 impl Settings {

@@ -9,6 +9,7 @@ mod fault;
 mod fuse;
 mod grid;
 mod host;
+mod inspect;
 mod lanewise;
 mod lower;
 mod meaning;

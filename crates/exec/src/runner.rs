@@ -141,6 +141,14 @@ impl Slice<'_> {
         }
     }
 
+    /// The instruction that `step` would run, if it decodes.
+    pub fn next_instruction(&mut self, wave: &Wave) -> Option<wavetank_isa::Instruction> {
+        match &wave.cursor {
+            Some((block, number)) => block.steps[*number].instruction,
+            None => self.runner.block(wave, &mut self.env.memory).steps[0].instruction,
+        }
+    }
+
     /// Runs one instruction of a wave, if it is neither at a barrier nor ended.
     pub fn step(&mut self, workgroup: &mut Workgroup, wave: usize) -> Result<Progress, Box<Fault>> {
         let flow = self.with_lds(workgroup, |slice, workgroup| {

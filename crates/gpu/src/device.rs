@@ -14,6 +14,7 @@ use crate::job::{Job, Outcome, Running};
 use crate::platform::Untimed;
 use crate::symbols::{CodeFinder, Symbols};
 use crate::threads::{lock, spawn_quiet};
+use crate::watch::Watch;
 use crate::worker;
 
 #[derive(Clone, Debug)]
@@ -30,7 +31,7 @@ impl Default for Options {
 
 /// Decoded code needs no invalidation: workers compare it with memory after every safepoint.
 pub struct Device {
-    shared: Arc<Shared>,
+    pub(crate) shared: Arc<Shared>,
     workers: Mutex<Vec<JoinHandle<()>>>,
 }
 
@@ -44,6 +45,7 @@ pub(crate) struct Shared {
     pub code: Arc<CodeCache>,
     pub platform: Untimed,
     pub symbols: Symbols,
+    pub watch: Watch,
     pub interrupt_handler: OnceLock<InterruptHandler>,
     pub threads: usize,
     pub board: Mutex<Board>,
@@ -70,6 +72,7 @@ impl Device {
             code: Arc::new(CodeCache::new(Settings { sram_ecc, ..Settings::new(isa, options.host) })),
             platform: Untimed::new(&machine),
             symbols: Symbols::default(),
+            watch: Watch::default(),
             interrupt_handler: OnceLock::new(),
             threads: options.threads.get(),
             board: Mutex::default(),

@@ -5,7 +5,7 @@ use std::io::Write as _;
 use std::time::Duration;
 
 use wavetank_exec::{BadDispatch, Cause, Dispatch, Fault, Reason, Status, Workgroup};
-use wavetank_isa::{Class, Instruction, Isa};
+use wavetank_isa::{Class, Isa};
 
 use crate::device::Shared;
 use crate::job::Job;
@@ -63,7 +63,7 @@ fn describe(fault: &Fault, isa: Isa) -> String {
         }
         Cause::Scratch { offset, len, write, size } => format!(
             "{} {len} bytes at offset {} of a work-item's {size} bytes of private memory \
-             (an index out of range, or a stack overflow)",
+             (an index out of range, or a stack overflow: see `hipLimitStackSize`, or `launch --stack`)",
             if write { "wrote" } else { "read" },
             offset as i32
         ),
@@ -81,22 +81,6 @@ fn describe(fault: &Fault, isa: Isa) -> String {
         Cause::Trap { id: ABORT_TRAP } => "aborted (a failed assertion, `abort()` or `__builtin_trap()`)".to_owned(),
         Cause::Trap { id } => format!("raised trap {id}"),
     }
-}
-
-/// Names come from the user's files, and must not steer a terminal.
-fn printable(text: &str) -> String {
-    text.chars().map(|character| if character.is_control() { char::REPLACEMENT_CHARACTER } else { character }).collect()
-}
-
-/// A demangled name without its return type and parameters.
-fn short_name(function: &str) -> &str {
-    let mut depth = 0;
-    let is_opening = |&(_, character): &(usize, char)| {
-        depth += i32::from(character == ')') - i32::from(character == '(');
-        depth == 0 && character == '('
-    };
-    let parameters = function.char_indices().rev().find(is_opening).map_or(function.len(), |(index, _)| index);
-    function[..parameters].trim_start_matches("void ")
 }
 
 impl Shared {
@@ -118,7 +102,7 @@ impl Shared {
     pub(crate) fn fault(&self, dispatch: &Dispatch, fault: &Fault) -> Box<Failure> {
         let mut what = describe(fault, self.isa);
         if fault.cause != Cause::Fetch {
-            _ = write!(what, "\n  at {}", self.place(fault.pc, fault.instruction.as_ref()));
+            _ = write!(what, "\n  at {}", self.places().describe(fault.pc, fault.instruction.as_ref()));
         }
         let [x, y, z] = fault.workgroup;
         _ = write!(what, "\n  in workgroup ({x}, {y}, {z}), wave {}", fault.wave);
@@ -135,7 +119,11 @@ impl Shared {
         if let Some((index, wave)) =
             workgroup.waves().iter().enumerate().find(|(_, wave)| wave.status() == Status::Running)
         {
-            _ = write!(note, "\n  near {}\n  in workgroup ({x}, {y}, {z}), wave {index}", self.place(wave.pc(), None));
+            _ = write!(
+                note,
+                "\n  near {}\n  in workgroup ({x}, {y}, {z}), wave {index}",
+                self.places().describe(wave.pc(), None)
+            );
         }
         if let unstarted @ 1.. = job.unclaimed() {
             _ = write!(
@@ -149,25 +137,7 @@ impl Shared {
     }
 
     fn kernel(&self, dispatch: &Dispatch) -> String {
-        let found = self.symbols.at(dispatch.kernel_object, &self.memory);
-        match found.and_then(|(symbols, address)| symbols.kernel_of_descriptor(address)) {
-            Some(name) => format!("kernel `{}`", printable(&name)),
-            None => format!("the kernel at {:#x}", dispatch.kernel_object),
-        }
-    }
-
-    /// For example `scale.hip:12 (scale+0x6c: global_store_dword v[0:1], v2, off)`.
-    fn place(&self, pc: u64, instruction: Option<&Instruction>) -> String {
-        let found = self.symbols.at(pc, &self.memory);
-        let function = found.as_ref().and_then(|(symbols, address)| symbols.function_at(*address));
-        let mut place =
-            function.map_or(format!("{pc:#x}"), |(name, offset)| format!("{}+{offset:#x}", short_name(&name)));
-        if let Some(instruction) = instruction {
-            _ = write!(place, ": {}", instruction.display(self.isa));
-        }
-        match found.and_then(|(symbols, address)| symbols.line_at(address)) {
-            Some(line) => printable(&format!("{line} ({place})")),
-            None => printable(&place),
-        }
+        let address = dispatch.kernel_object;
+        self.kernel_name(address).map_or(format!("the kernel at {address:#x}"), |name| format!("kernel `{name}`"))
     }
 }

@@ -1,13 +1,15 @@
 //! A dispatch under way: which of its workgroups have been handed out, and how it ends.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, Weak};
+use std::time::Instant;
 
 use wavetank_exec::Grid;
 
 use crate::failure::Failure;
 use crate::threads::lock;
+use crate::watch::Census;
 
 /// The most workgroups that a worker claims at once.
 const MAX_CLAIM: u64 = 64;
@@ -40,6 +42,10 @@ pub(crate) struct Job {
     pub resident: u64,
     /// The user has been told that the dispatch seems stuck.
     pub explained: AtomicBool,
+    /// Counts the slices in which a worker did more than wait.
+    pub useful_slices: AtomicU64,
+    pub started: Instant,
+    pub census: Census,
     threads: u64,
     stopped: AtomicBool,
     ledger: Mutex<Ledger>,
@@ -65,8 +71,9 @@ impl Job {
     pub fn new(grid: Grid, resident: u64, threads: usize, done: Done) -> Job {
         let (statistics, done) = (Statistics::default(), Some(done));
         let ledger = Mutex::new(Ledger { claimed: 0, finished: 0, workers: 0, statistics, failure: None, done });
-        let (explained, stopped) = Default::default();
-        Job { grid, resident, explained, threads: threads as u64, stopped, ledger }
+        let (explained, useful_slices, census, stopped) = Default::default();
+        let started = Instant::now();
+        Job { grid, resident, explained, useful_slices, started, census, threads: threads as u64, stopped, ledger }
     }
 
     pub fn join(&self) {
@@ -85,6 +92,14 @@ impl Job {
         let share = (remaining.min(self.resident) / (4 * self.threads)).clamp(1, MAX_CLAIM);
         ledger.claimed += share.min(remaining).min(ledger.finished + self.resident - first);
         (remaining > 0).then_some(first..ledger.claimed)
+    }
+
+    pub fn workers(&self) -> usize {
+        lock(&self.ledger).workers
+    }
+
+    pub fn finished(&self) -> u64 {
+        lock(&self.ledger).finished
     }
 
     pub fn unclaimed(&self) -> u64 {

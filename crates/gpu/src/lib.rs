@@ -9,6 +9,7 @@ mod platform;
 pub mod queue;
 mod symbols;
 mod threads;
+mod watch;
 mod worker;
 
 pub use allocation::Allocation;
@@ -17,6 +18,7 @@ pub use failure::{Failure, FailureKind};
 pub use job::{Running, Statistics};
 pub use symbols::CodeFinder;
 pub use threads::spawn_quiet;
+pub use watch::{Finished, Recorder, Trace, Underway, WaveChoice};
 pub use wavetank_exec::{
     AddressMap, BadAccess, Dispatch, Host, PRIVATE_APERTURE, Reason, Region, SHARED_APERTURE, Word,
 };

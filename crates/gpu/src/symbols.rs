@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use wavetank_exec::AddressMap;
+use wavetank_isa::Instruction;
 use wavetank_object::Symbolizer;
 
+use crate::device::Shared;
 use crate::threads::lock;
 
 const PAGE: u64 = 4096;
@@ -39,11 +41,10 @@ impl Symbols {
         self.finder.get_or_init(|| finder);
     }
 
-    /// The code object that holds an address, and the address within it.
-    pub fn at(&self, address: u64, memory: &AddressMap) -> Option<(Symbolizer, u64)> {
+    /// The code object that holds an address, and where it is loaded.
+    fn at(&self, address: u64, memory: &AddressMap) -> Option<(Symbolizer, u64)> {
         let from_file = self.file_at(address).and_then(|(base, elf)| Some((Symbolizer::from_file(&elf).ok()?, base)));
-        let (symbolizer, base) = from_file.or_else(|| image_at(address, memory))?;
-        Some((symbolizer, address.wrapping_sub(base)))
+        from_file.or_else(|| image_at(address, memory))
     }
 
     fn file_at(&self, address: u64) -> Option<(u64, Arc<[u8]>)> {
@@ -51,6 +52,57 @@ impl Symbols {
         let code = registered.range(..=address).next_back().filter(|(base, code)| address - **base < code.len);
         code.map(|(base, code)| (*base, code.elf.clone())).or_else(|| self.finder.get()?(address))
     }
+}
+
+impl Shared {
+    pub(crate) fn kernel_name(&self, descriptor: u64) -> Option<String> {
+        let (symbols, base) = self.symbols.at(descriptor, &self.memory)?;
+        symbols.kernel_of_descriptor(descriptor.wrapping_sub(base)).as_deref().map(printable)
+    }
+
+    pub(crate) fn places(&self) -> Places<'_> {
+        Places { shared: self, last: None }
+    }
+}
+
+/// Describes addresses in code. It keeps the last code object, which most likely holds the next address too.
+pub(crate) struct Places<'a> {
+    shared: &'a Shared,
+    last: Option<(Symbolizer, u64)>,
+}
+
+impl Places<'_> {
+    /// For example `scale.hip:12 (scale+0x6c: global_store_dword v[0:1], v2, off)`.
+    pub fn describe(&mut self, pc: u64, instruction: Option<&Instruction>) -> String {
+        let function_in = |(symbols, base): &(Symbolizer, u64)| symbols.function_at(pc.wrapping_sub(*base));
+        if self.last.as_ref().and_then(function_in).is_none() {
+            self.last = self.shared.symbols.at(pc, &self.shared.memory);
+        }
+        let function = self.last.as_ref().and_then(function_in);
+        let place = function.map_or(format!("{pc:#x}"), |(name, offset)| format!("{}+{offset:#x}", short_name(&name)));
+        let text =
+            instruction.map(|instruction| format!(": {}", instruction.display(self.shared.isa))).unwrap_or_default();
+        printable(&match self.last.as_ref().and_then(|(symbols, base)| symbols.line_at(pc.wrapping_sub(*base))) {
+            Some(line) => format!("{line} ({place}{text})"),
+            None => place + &text,
+        })
+    }
+}
+
+/// Names come from the user's files, and must not steer a terminal.
+fn printable(text: &str) -> String {
+    text.chars().map(|character| if character.is_control() { char::REPLACEMENT_CHARACTER } else { character }).collect()
+}
+
+/// A demangled name without its parameters.
+fn short_name(function: &str) -> &str {
+    let mut depth = 0;
+    let is_opening = |&(_, character): &(usize, char)| {
+        depth += i32::from(character == ')') - i32::from(character == '(');
+        depth == 0 && character == '('
+    };
+    let parameters = function.char_indices().rev().find(is_opening).map_or(function.len(), |(index, _)| index);
+    function[..parameters].trim_start_matches("void ")
 }
 
 /// A loaded image starts on a page, with its ELF header, and still has its dynamic symbols.

@@ -16,6 +16,7 @@ use crate::device::Shared;
 use crate::failure::FailureKind;
 use crate::job::{Job, Statistics};
 use crate::threads::lock;
+use crate::watch::Tracer;
 
 /// Wave instructions between safepoints: a few hundred microseconds.
 const SLICE: u64 = 1 << 16;
@@ -80,6 +81,8 @@ fn take_up_jobs(shared: &Shared, tasks: &mut Vec<Task>, seen: &mut u64) -> bool 
 struct Resident {
     workgroup: Workgroup,
     slices: u64,
+    /// Its last turn was spent waiting.
+    waits: bool,
 }
 
 /// One worker's share of a job.
@@ -96,7 +99,11 @@ struct Task {
     /// Finished, and not yet reported to the job.
     finished: u64,
     statistics: Statistics,
-    waiting_since: Option<Instant>,
+    /// When this worker began to wait, and the job's count of useful slices then.
+    waiting_since: Option<(Instant, u64)>,
+    census_answered: u64,
+    /// Looked up on the first slice.
+    tracer: Option<Option<Tracer>>,
 }
 
 impl Task {
@@ -112,6 +119,8 @@ impl Task {
             finished: 0,
             statistics: Statistics::default(),
             waiting_since: None,
+            census_answered: 0,
+            tracer: None,
         }
     }
 
@@ -124,11 +133,15 @@ impl Task {
         if self.job.is_stopped() {
             return Ok(true);
         }
+        self.tracer.get_or_insert_with(|| shared.tracer(&self.job));
         let mut slice = runner.slice(&shared.memory, &shared.platform);
         let progress = self.run_workgroups(&mut slice);
         self.statistics.instructions += slice.instructions();
         // The handler and the report may need the address map.
         drop(slice);
+        self.tracer.iter_mut().flatten().for_each(Tracer::flush);
+        let residents = self.residents.iter().map(|resident| (&resident.workgroup, resident.waits));
+        self.job.census.answer(&mut self.census_answered, self.finished, residents);
         match progress? {
             Progress::Interrupt(data) => shared.interrupt_handler.get().into_iter().for_each(|handler| handler(data)),
             Progress::Waiting => {
@@ -137,7 +150,7 @@ impl Task {
             }
             Progress::Busy | Progress::Finished => {}
         }
-        self.waiting_since = None;
+        self.job.useful_slices.fetch_add(1, Ordering::Relaxed);
         Ok(true)
     }
 
@@ -149,7 +162,12 @@ impl Task {
             }
             let Some(resident) = self.residents.front_mut() else { break };
             let had_whole_slice = slice.instructions() == 0;
-            match slice.run(&mut resident.workgroup, SLICE)? {
+            let progress = match self.tracer.iter_mut().flatten().find(|tracer| tracer.follows(&resident.workgroup)) {
+                Some(tracer) => tracer.run(slice, &mut resident.workgroup)?,
+                None => slice.run(&mut resident.workgroup, SLICE)?,
+            };
+            resident.waits = progress == Progress::Waiting;
+            match progress {
                 Progress::Finished => {
                     // Workgroups this long do finish unaided, so the others need not crowd in.
                     self.patience = self.patience.max(2 * resident.slices);
@@ -187,12 +205,14 @@ impl Task {
         let mut workgroup = self.spare.take().unwrap_or_else(|| self.job.grid.allocate());
         self.job.grid.start(&mut workgroup, number);
         self.statistics.waves += workgroup.waves().len() as u64;
-        self.residents.push_front(Resident { workgroup, slices: 0 });
+        self.residents.push_front(Resident { workgroup, slices: 0, waits: false });
         true
     }
 
     fn explain_long_wait(&mut self, shared: &Shared) {
-        let since = *self.waiting_since.get_or_insert_with(Instant::now);
+        let useful_slices = self.job.useful_slices.load(Ordering::Relaxed);
+        self.waiting_since.take_if(|(_, then)| *then != useful_slices);
+        let (since, _) = *self.waiting_since.get_or_insert_with(|| (Instant::now(), useful_slices));
         let Some(resident) = self.residents.front().filter(|_| since.elapsed() > SUSPICIOUS_WAIT) else { return };
         if !self.job.explained.swap(true, Ordering::Relaxed) {
             shared.note_long_wait(&self.job, &resident.workgroup, SUSPICIOUS_WAIT);
@@ -202,6 +222,7 @@ impl Task {
     fn leave(self, shared: &Shared) {
         let Some(ending) = self.job.leave(self.finished, self.statistics) else { return };
         lock(&shared.board).jobs.retain(|(_, job)| !Arc::ptr_eq(job, &self.job));
+        ending.outcome.iter().for_each(|statistics| shared.record(&self.job, *statistics));
         let cancelled = || shared.failure(FailureKind::Cancelled, self.job.grid.dispatch(), "was cancelled");
         (ending.done)(ending.outcome.map_err(|failure| failure.unwrap_or_else(cancelled)));
     }

@@ -26,6 +26,7 @@ enum Command {
     Disasm(commands::disasm::Args),
     Gpu(commands::gpu::Args),
     Targets(commands::targets::Args),
+    Doctor(commands::doctor::Args),
 }
 
 fn main() -> ExitCode {
@@ -37,6 +38,7 @@ fn main() -> ExitCode {
         Command::Disasm(args) => commands::disasm::main(args),
         Command::Gpu(args) => commands::gpu::main(args),
         Command::Targets(args) => commands::targets::main(args),
+        Command::Doctor(args) => commands::doctor::main(args),
     };
     outcome.unwrap_or_else(|error| {
         let closed_pipe = |cause: &std::io::Error| cause.kind() == std::io::ErrorKind::BrokenPipe;

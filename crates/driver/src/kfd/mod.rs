@@ -70,6 +70,10 @@ impl Kfd {
         Ok(Self { backing, gpus, memory, events, code, buffers, svm, queues })
     }
 
+    pub fn devices(&self) -> Vec<Arc<Device>> {
+        self.gpus.iter().map(|gpu| Arc::clone(&gpu.device)).collect()
+    }
+
     pub fn machine(&self) -> &Machine {
         self.gpus[0].device.machine()
     }

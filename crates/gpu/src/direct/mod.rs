@@ -13,7 +13,7 @@ pub use error::Error;
 pub use kernarg::Argument;
 pub use launch::{DEFAULT_STACK_SIZE, Kernel, Launch};
 pub use memory::{allocate, upload};
-pub use program::Program;
+pub use program::{Program, misfit};
 pub use signature::{Number, Parameter, ParameterKind};
 
 use std::num::NonZeroUsize;

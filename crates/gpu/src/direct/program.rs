@@ -147,6 +147,14 @@ fn list(candidates: Vec<&Candidate>) -> String {
     lines
 }
 
+/// Why a file's code cannot run on a machine, if that is so, and what to do about it.
+pub fn misfit(file: &[u8], machine: &Machine) -> Option<String> {
+    let Contents { code_objects, skipped } = Contents::of(file).ok()?;
+    let fits = code_objects.iter().any(|code| code.target().runs_on(&machine.target_id()));
+    // A runtime may be able to compile what we skipped.
+    (!fits && skipped.is_empty()).then(|| wrong_target(&code_objects, machine))
+}
+
 fn wrong_target(code_objects: &[CodeObject], machine: &Machine) -> String {
     let (gpu, gpu_target) = (machine.origin(), machine.target_id());
     let mut targets: Vec<_> = code_objects.iter().map(|code| code.target().to_string()).collect();

@@ -2,9 +2,11 @@
 
 pub mod demo;
 pub mod disasm;
+pub mod doctor;
 pub mod gpu;
 pub mod inspect;
 pub mod launch;
 pub mod options;
 pub mod run;
 pub mod targets;
+pub mod watch;

@@ -49,25 +49,39 @@ fn destination(path: &Path) -> Result<(PathBuf, PathBuf)> {
     Ok((folder.clone(), folder.join(name)))
 }
 
-/// Writes every result in full before any takes its name.
-pub fn save_results(buffers: &[Buffer]) -> Result<()> {
-    let cannot_write = |path: &Path| format!("cannot write {}", path.display());
-    let mut staged = Vec::new();
-    for buffer in buffers {
-        if let Some(path) = buffer.result {
-            staged.push(stage(buffer, path).with_context(|| cannot_write(path))?);
-        }
-    }
-    staged.into_iter().try_for_each(|(file, target)| file.persist(&target).with_context(|| cannot_write(&target)))
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
 }
 
-fn stage(buffer: &Buffer, path: &Path) -> Result<(TempPath, PathBuf)> {
-    let (folder, target) = destination(path)?;
-    let permissions = fs::metadata(&target).map_or(Permissions::from_mode(0o666), |old| old.permissions());
-    let mut file = tempfile::Builder::new().prefix(".wavetank-").permissions(permissions).tempfile_in(folder)?;
-    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
-        file.write_all(&buffer.header.bytes)?;
+/// Writes every result in full before any takes its name.
+pub fn save_results(buffers: &[Buffer]) -> Result<()> {
+    let mut staged = Vec::new();
+    for buffer in buffers {
+        let Some(path) = buffer.result else { continue };
+        staged.push(stage(path, |file| {
+            if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
+                file.write_all(&buffer.header.bytes)?;
+            }
+            buffer.drain(|chunk| Ok(file.write_all(chunk)?))
+        })?);
     }
-    buffer.drain(|chunk| Ok(file.write_all(chunk)?))?;
-    Ok((file.into_temp_path(), target))
+    staged.into_iter().try_for_each(persist)
+}
+
+pub fn save(path: &Path, bytes: &[u8]) -> Result<()> {
+    persist(stage(path, |file| Ok(file.write_all(bytes)?))?)
+}
+
+fn stage(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<(TempPath, PathBuf)> {
+    let staged = destination(path).and_then(|(folder, target)| {
+        let permissions = fs::metadata(&target).map_or(Permissions::from_mode(0o666), |old| old.permissions());
+        let mut file = tempfile::Builder::new().prefix(".wavetank-").permissions(permissions).tempfile_in(folder)?;
+        write(file.as_file_mut())?;
+        Ok((file.into_temp_path(), target))
+    });
+    staged.with_context(|| cannot_write(path))
+}
+
+fn persist((file, target): (TempPath, PathBuf)) -> Result<()> {
+    file.persist(&target).with_context(|| cannot_write(&target))
 }

@@ -2,7 +2,7 @@
 
 mod buffers;
 mod element;
-mod files;
+pub mod files;
 mod npy;
 mod syntax;
 
@@ -19,6 +19,7 @@ use wavetank_gpu::direct::{self, DEFAULT_STACK_SIZE, Kernel, Launch, Program};
 
 use self::syntax::Form;
 use super::options::MachineOptions;
+use super::watch::WatchOptions;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -59,6 +60,9 @@ pub struct Args {
     /// Print the outcome as JSON
     #[arg(long)]
     json: bool,
+
+    #[command(flatten)]
+    watch: WatchOptions,
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
@@ -72,6 +76,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
 
     let (machine, threads) = args.machine.load()?;
     let device = direct::device(machine, threads)?;
+    let watcher = args.watch.watch(&device)?;
     let kernel = match load_kernel(&device, &args) {
         Ok(kernel) => kernel,
         // Loading runs the program's constructors.
@@ -94,7 +99,9 @@ pub fn main(args: Args) -> Result<ExitCode> {
 
     let start = Instant::now();
     let launch = Launch { grid: args.grid, block: args.block, lds: args.lds, stack: args.stack, arguments };
-    let statistics = match kernel.launch(&launch) {
+    let outcome = kernel.launch(&launch);
+    drop(watcher);
+    let statistics = match outcome {
         Err(fault @ direct::Error::Fault { .. }) => return report_fault(&fault, args.json),
         outcome => outcome?,
     };

@@ -43,6 +43,10 @@ impl Cache {
         bail!("found no folder for wavetank's driver; set XDG_CACHE_HOME to one{refusals}")
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.0
+    }
+
     /// The path of a library with these bytes.
     pub fn library(&self, bytes: &[u8]) -> anyhow::Result<PathBuf> {
         let key = (bytes.len(), &bytes[..bytes.len().min(BUILD_ID_WITHIN)]);

@@ -1,19 +1,29 @@
-//! `wavetank run`: becomes the user's program, with the stand-in driver preloaded.
+//! `wavetank run`: starts the user's program with the stand-in driver preloaded, and ends as it does.
 
 mod cache;
+pub mod program;
+mod summary;
+mod supervisor;
 mod system;
 
 use std::env;
-use std::ffi::OsString;
-use std::io::ErrorKind;
-use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use wavetank_driver::Settings;
+use anyhow::{Context, bail};
+use wavetank_driver::{Settings, Supervision};
+use wavetank_gpu::direct;
+use wavetank_machine::Machine;
 
-use self::cache::Cache;
+pub use self::cache::Cache;
+use self::supervisor::{Ending, News, Supervisor};
+use super::launch::files;
 use super::options::MachineOptions;
+use super::watch::signals::{self, Signals};
+use super::watch::{TIMED_OUT, WatchOptions};
 
 /// The statuses that a shell would give.
 const CANNOT_EXECUTE: u8 = 126;
@@ -22,30 +32,92 @@ const NOT_FOUND: u8 = 127;
 /// Run an unmodified ROCm program on the simulated GPU
 #[derive(clap::Args)]
 pub struct Args {
-    #[command(flatten)]
-    machine: MachineOptions,
-
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
+
+    #[command(flatten)]
+    machine: MachineOptions,
+
+    #[command(flatten)]
+    watch: WatchOptions,
+
+    /// Afterwards, list the kernels that ran, on stderr
+    #[arg(long)]
+    summary: bool,
+
+    /// Write that list to a file, as JSON
+    #[arg(long, value_name = "FILE")]
+    summary_json: Option<PathBuf>,
 }
 
 pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     let (machine, threads) = args.machine.load()?;
-    let files = wavetank_driver::files(&machine)?;
+    let (name, arguments) = args.command.split_first().expect("clap requires a program");
+    let path = program::find(name).unwrap_or_default();
+    files::check_outputs(&Vec::from_iter(&args.summary_json), &[&path, &PathBuf::from(&args.machine.gpu)])?;
+    let file = program::read(&path).unwrap_or_default();
+    // HIP would skip the launches and say nothing.
+    if let Some(misfit) = direct::misfit(&file, &machine) {
+        bail!("{}: {misfit}", name.display());
+    }
+    let is_static = program::is_static(&file);
+    drop(file);
+
     let cache = Cache::open()?;
     let library = cache.library(system::preload_library())?;
-    let settings = Settings { files: cache.tree(&files)?, threads };
+    let signals = Signals::catch(&supervisor::PASSED_ON)?;
+    let supervisor = Supervisor::start().context("cannot listen for the program's drivers")?;
+    let summary = args.summary || args.summary_json.is_some();
+    let supervision = Supervision { address: supervisor.address.clone(), summary, trace: args.watch.trace() };
+    let settings = Settings { files: cache.tree(&wavetank_driver::files(&machine)?)?, threads, supervision };
 
-    let (program, arguments) = args.command.split_first().expect("clap requires a program");
-    let mut command = Command::new(program);
+    let mut command = Command::new(name);
     command.args(arguments).env("LD_PRELOAD", preloads(&library));
     command.env(Settings::VARIABLE, serde_json::to_string(&settings)?);
     system::pass_on_sigpipe(&mut command);
-    // The program takes over this process, so its streams, signals and status need no forwarding.
-    let error = command.exec();
+    signals.hand_down(&mut command);
+    let child = match command.spawn() {
+        Ok(child) => child,
+        Err(error) => return Ok(explain_failed_start(name, &error)),
+    };
+    system::let_go_of_streams();
+    let ending = supervisor.wait(child, &signals, &args.watch)?;
 
+    let news = supervisor.news();
+    let note = unused_gpu(&news, name, is_static, &machine).map(|note| format!("note: {note}\n"));
+    let table = args.summary.then(|| news.summary.to_string());
+    _ = io::stderr().write_all(note.into_iter().chain(table).collect::<String>().as_bytes());
+    if let Some(path) = &args.summary_json {
+        files::save(path, news.summary.to_json().as_bytes())?;
+    }
+    Ok(ExitCode::from(match ending {
+        Ending::TimedOut => TIMED_OUT,
+        Ending::Exited(status) => {
+            status.signal().map_or(status.code().unwrap_or(1) as u8, |signal| signals::die_of(signal))
+        }
+    }))
+}
+
+/// Why a program that may have wanted the GPU did not get it.
+fn unused_gpu(news: &News, name: &OsStr, is_static: bool, machine: &Machine) -> Option<String> {
+    let (name, processor) = (name.display(), machine.processor().name);
+    let is_hidden =
+        ["HIP", "ROCR", "CUDA"].iter().any(|prefix| env::var_os(format!("{prefix}_VISIBLE_DEVICES")).is_some());
+    match (news.opened, news.adopted) {
+        (false, _) if is_static => Some(format!(
+            "`{name}` is statically linked, so it could not see wavetank's GPU; link it dynamically against glibc"
+        )),
+        (true, false) if !is_hidden => Some(format!(
+            "`{name}` opened the GPU but never used it; if it found no device, its ROCm runtime is probably too old \
+             for {processor}. `wavetank doctor` checks that"
+        )),
+        _ => None,
+    }
+}
+
+fn explain_failed_start(program: &OsStr, error: &io::Error) -> ExitCode {
     let (name, is_here) = (program.display(), Path::new(program).is_file());
     let not_found = error.kind() == ErrorKind::NotFound;
     match (not_found, program.as_encoded_bytes().contains(&b'/')) {
@@ -54,7 +126,7 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
         (true, true) if is_here => eprintln!("error: cannot run `{name}`: the interpreter that it names is missing"),
         _ => eprintln!("error: cannot run `{name}`: {error}"),
     }
-    Ok(ExitCode::from(if not_found { NOT_FOUND } else { CANNOT_EXECUTE }))
+    ExitCode::from(if not_found { NOT_FOUND } else { CANNOT_EXECUTE })
 }
 
 /// The user's own libraries stay first, as sanitizers require. That of an enclosing `wavetank run` gives way to ours.

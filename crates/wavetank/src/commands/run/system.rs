@@ -3,7 +3,9 @@
 
 use std::ffi::CString;
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
@@ -60,5 +62,51 @@ pub fn pass_on_sigpipe(command: &mut Command) {
                 Ok(())
             })
         };
+    }
+}
+
+/// The process at the other end, unless another user owns it.
+pub fn peer_of_our_user(stream: &UnixStream) -> Option<u32> {
+    let (mut peer, mut size) = (libc::ucred { pid: 0, uid: 0, gid: 0 }, size_of::<libc::ucred>() as libc::socklen_t);
+    // SAFETY: the call writes at most `size` bytes to `peer`.
+    let failed = unsafe {
+        libc::getsockopt(stream.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut size)
+    };
+    (failed == 0 && peer.uid == user_id()).then_some(peer.pid as u32)
+}
+
+/// A process's state letter and its parent.
+fn status_of(process: u32) -> Option<(String, u32)> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+    let mut fields = status.rsplit_once(')')?.1.split_whitespace();
+    Some((fields.next()?.into(), fields.next()?.parse().ok()?))
+}
+
+pub fn is_running(process: u32) -> bool {
+    status_of(process).is_some_and(|(state, _)| state != "Z")
+}
+
+/// A process, its children, and so on.
+pub fn descendants(ancestor: u32) -> Vec<u32> {
+    let ids = std::fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let mut others: Vec<(u32, u32)> = ids.filter_map(|process| Some((process, status_of(process)?.1))).collect();
+    let (mut family, mut next) = (vec![ancestor], 0);
+    while let Some(&parent) = family.get(next) {
+        family.extend(others.extract_if(.., |(_, of)| *of == parent).map(|(child, _)| child));
+        next += 1;
+    }
+    family
+}
+
+/// Leaves stdin and stdout to the program, so that a pipe closes when the program closes it.
+pub fn let_go_of_streams() {
+    let Ok(nothing) = std::fs::File::options().read(true).write(true).open("/dev/null") else { return };
+    for stream in [libc::STDIN_FILENO, libc::STDOUT_FILENO] {
+        // SAFETY: the descriptors stay open, and nothing here has read or written them.
+        unsafe { libc::dup2(nothing.as_raw_fd(), stream) };
     }
 }

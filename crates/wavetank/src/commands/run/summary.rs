@@ -1,0 +1,55 @@
+//! The kernels that a program ran.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use serde::Serialize;
+use wavetank_gpu::Finished;
+
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Default)]
+pub struct Summary(HashMap<String, Totals>);
+
+#[derive(Clone, Default, Serialize)]
+struct Totals {
+    kernel: String,
+    dispatches: u64,
+    waves: u64,
+    instructions: u64,
+    host_seconds: f64,
+}
+
+impl Summary {
+    pub fn add(&mut self, Finished { kernel, waves, instructions, host_seconds }: Finished) {
+        let totals =
+            self.0.entry(kernel).or_insert_with_key(|kernel| Totals { kernel: kernel.clone(), ..Totals::default() });
+        totals.dispatches += 1;
+        totals.waves += waves;
+        totals.instructions += instructions;
+        totals.host_seconds += host_seconds;
+    }
+
+    /// The longest first.
+    fn kernels(&self) -> Vec<&Totals> {
+        let mut kernels: Vec<&Totals> = self.0.values().collect();
+        kernels.sort_by(|a, b| b.host_seconds.total_cmp(&a.host_seconds));
+        kernels
+    }
+
+    pub fn to_json(&self) -> String {
+        format!("{:#}\n", serde_json::json!({ "format_version": FORMAT_VERSION, "kernels": self.kernels() }))
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.0.is_empty() {
+            return writeln!(f, "wavetank: no kernel ran to its end");
+        }
+        writeln!(f, "{:>10}  {:>12}  {:>17}  {:>10}  Kernel", "Dispatches", "Waves", "Wave instructions", "Host ms")?;
+        self.kernels().into_iter().try_for_each(|Totals { kernel, dispatches, waves, instructions, host_seconds }| {
+            writeln!(f, "{dispatches:>10}  {waves:>12}  {instructions:>17}  {:>10.2}  {kernel}", 1e3 * host_seconds)
+        })
+    }
+}

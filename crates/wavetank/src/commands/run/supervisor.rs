@@ -1,0 +1,167 @@
+//! Stays beside the program while it runs: passes signals on, keeps time, and hears from its drivers.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::process::{Child, ExitStatus};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
+use wavetank_driver::Message;
+use wavetank_gpu::Underway;
+
+use super::summary::Summary;
+use super::system;
+use crate::commands::watch::signals::{self, Signals};
+use crate::commands::watch::{Progress, TICK, WatchOptions, report_stop};
+
+pub const PASSED_ON: [libc::c_int; 9] =
+    [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH];
+/// How long a program that has timed out gets to end by itself.
+const GRACE: Duration = Duration::from_secs(2);
+/// How long we wait for the last words of processes that have ended. Others may outlive the program.
+const DRAIN: Duration = Duration::from_millis(200);
+/// A process's last report still counts this long after it ends, since Ctrl-C reaches it and us at the same time.
+const AFTERGLOW: Duration = Duration::from_millis(500);
+
+/// What the drivers in the program's processes have told us.
+#[derive(Default)]
+pub struct News {
+    /// Some process opened the GPU's device.
+    pub opened: bool,
+    /// Some runtime took the GPU into use.
+    pub adopted: bool,
+    pub summary: Summary,
+    by_process: BTreeMap<u32, Process>,
+}
+
+#[derive(Default)]
+struct Process {
+    underway: Vec<Underway>,
+    ended: Option<Instant>,
+}
+
+impl News {
+    fn underway(&mut self, afterglow: Duration) -> Vec<Underway> {
+        self.by_process.retain(|_, process| process.ended.is_none_or(|ended| ended.elapsed() < AFTERGLOW));
+        let current =
+            self.by_process.values().filter(|process| process.ended.is_none_or(|ended| ended.elapsed() < afterglow));
+        current.flat_map(|process| process.underway.clone()).collect()
+    }
+}
+
+pub struct Supervisor {
+    /// The name of our socket. It is abstract, so nothing is left behind.
+    pub address: String,
+    listener: UnixListener,
+    news: Arc<Mutex<News>>,
+}
+
+pub enum Ending {
+    Exited(ExitStatus),
+    TimedOut,
+}
+
+impl Supervisor {
+    pub fn start() -> io::Result<Supervisor> {
+        let address = format!("wavetank-{}-{:016x}", std::process::id(), fastrand::u64(..));
+        let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&address)?)?;
+        Ok(Supervisor { address, listener, news: Arc::default() })
+    }
+
+    /// The program is forked first, while we have one thread.
+    fn accept_drivers(&self) -> io::Result<()> {
+        let (listener, news) = (self.listener.try_clone()?, self.news.clone());
+        std::thread::Builder::new().spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let Some(process) = system::peer_of_our_user(&stream) else { continue };
+                let mut known = lock(&news);
+                known.opened = true;
+                known.by_process.insert(process, Process::default());
+                let news = news.clone();
+                _ = std::thread::Builder::new().spawn(move || listen(process, &stream, &news));
+            }
+        })?;
+        Ok(())
+    }
+
+    pub fn news(&self) -> MutexGuard<'_, News> {
+        lock(&self.news)
+    }
+
+    pub fn wait(&self, mut child: Child, signals: &Signals, options: &WatchOptions) -> io::Result<Ending> {
+        self.accept_drivers()?;
+        let (started, mut progress) = (Instant::now(), Progress::new(options));
+        loop {
+            let left = options.timeout.map(|timeout| timeout.saturating_sub(started.elapsed()));
+            let signal = signals.wait(left.map_or(TICK, |left| left.min(TICK)));
+            if let Some(signal) = signal.filter(|signal| signal.number != SIGCHLD) {
+                if signal.number == SIGINT {
+                    progress.show(&[]);
+                    report_stop(None, &self.news().underway(AFTERGLOW));
+                }
+                if signal.is_sent {
+                    signals::send(child.id(), signal.number);
+                }
+            }
+            if let Some(status) = child.try_wait()? {
+                self.drain();
+                return Ok(Ending::Exited(status));
+            }
+            let underway = self.news().underway(Duration::ZERO);
+            if left == Some(Duration::ZERO) {
+                drop(progress);
+                report_stop(options.timeout, &underway);
+                return self.stop(child, signals).map(|()| Ending::TimedOut);
+            }
+            progress.show(&underway);
+        }
+    }
+
+    /// Ends the program and everything that it started.
+    fn stop(&self, mut child: Child, signals: &Signals) -> io::Result<()> {
+        let mut family = system::descendants(child.id());
+        family.extend(self.news().by_process.iter().filter(|(_, process)| process.ended.is_none()).map(|(id, _)| id));
+        family.iter().for_each(|&process| signals::send(process, SIGTERM));
+        let asked = Instant::now();
+        while asked.elapsed() < GRACE
+            && (child.try_wait()?.is_none() || family.iter().any(|&id| system::is_running(id)))
+        {
+            signals.wait(TICK / 10);
+        }
+        family
+            .iter()
+            .filter(|&&process| system::is_running(process))
+            .for_each(|&process| signals::send(process, SIGKILL));
+        child.wait()?;
+        self.drain();
+        Ok(())
+    }
+
+    fn drain(&self) {
+        let started = Instant::now();
+        while self.news().by_process.values().any(|process| process.ended.is_none()) && started.elapsed() < DRAIN {
+            std::thread::sleep(Duration::from_micros(200));
+        }
+    }
+}
+
+fn listen(process: u32, stream: &UnixStream, news: &Mutex<News>) {
+    // A driver waits for this byte, so we know of every process before it can end.
+    _ = io::Write::write_all(&mut &*stream, b"\n");
+    for message in BufReader::new(stream).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
+        let mut news = lock(news);
+        match message {
+            Message::Adopted => news.adopted = true,
+            Message::Finished(kernel) => news.summary.add(kernel),
+            Message::Underway(underway) => news.by_process.entry(process).or_default().underway = underway,
+        }
+    }
+    lock(news).by_process.entry(process).or_default().ended = Some(Instant::now());
+}
+
+fn lock(news: &Mutex<News>) -> MutexGuard<'_, News> {
+    news.lock().unwrap_or_else(PoisonError::into_inner)
+}
