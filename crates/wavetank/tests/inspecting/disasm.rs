@@ -25,7 +25,10 @@ fn assert_reassembles(folder: &Folder, listing: &str, target: &str) {
         folder.tool("llvm-objcopy-22", &format!("--dump-section .text=text {name} copy"));
         folder.read("text")
     });
-    let first_difference = before.iter().zip(&after).position(|(a, b)| a != b);
+    // On gfx90a the compiler sets two cache bits of `buffer_wbl2` that LLVM's syntax cannot spell.
+    let unspellable = [0xe0a0_c000_u32, 0xe0a0_0000].map(u32::to_le_bytes);
+    let differs = |(a, b): (&[u8], &[u8])| a != b && !(target == "gfx90a" && [a, b] == unspellable);
+    let first_difference = before.chunks(4).zip(after.chunks(4)).position(differs);
     assert_eq!((first_difference, after.len()), (None, before.len()), "{target}");
 }
 
