@@ -1,5 +1,8 @@
 //! The files through which a runtime discovers the GPUs: KFD's sysfs topology, and a few beside it.
 
+mod hardware_blocks;
+mod kernel_module;
+
 use std::collections::BTreeMap;
 
 use wavetank_machine::Machine;
@@ -7,6 +10,7 @@ use wavetank_machine::Machine;
 use crate::{Error, backing};
 
 const TOPOLOGY: &str = "class/kfd/topology";
+const DRM_CLASS: &str = "drm";
 pub(crate) const KFD_NODE: &str = "kfd";
 /// The minor number follows.
 pub(crate) const RENDER_NODE: &str = "dri/renderD";
@@ -18,7 +22,9 @@ pub(crate) const MACHINE_FILE: &str = "machine.json";
 pub(crate) const STAND_INS: &[(&str, &str)] = &[
     ("/sys/devices/virtual/kfd", "class"),
     ("/sys/class/kfd", "class"),
-    ("/sys/module/amdgpu", "module"),
+    ("/sys/class/drm", DRM_CLASS),
+    ("/sys/module/amdgpu", kernel_module::FOLDER),
+    (kernel_module::LIST, kernel_module::OUR_LIST),
     ("/dev/kfd", KFD_NODE),
     ("/dev/dri", "dri"),
 ];
@@ -75,19 +81,33 @@ pub fn files(machine: &Machine) -> Result<BTreeMap<String, String>, Error> {
         (MACHINE_FILE.into(), machine.to_json()),
         (NAMES_FILE.into(), format!("1.0.0\n{:04X},\t{:02X},\t{name}\n", device.device_id, device.pci_revision_id)),
         (KFD_NODE.into(), String::new()),
-        ("module/initstate".into(), "live\n".into()),
         (format!("{TOPOLOGY}/generation_id"), "1\n".into()),
         (
             format!("{TOPOLOGY}/system_properties"),
             lines(&[("platform_oem", 0), ("platform_id", 0), ("platform_rev", 0)]),
         ),
     ]);
+    files.extend(kernel_module::files());
     cpu_node(&gpus).add_to(&mut files);
     for gpu in &gpus {
         files.insert(format!("{RENDER_NODE}{}", gpu.render_minor), String::new());
+        let folder = format!("{DRM_CLASS}/renderD{}/device", gpu.render_minor);
+        files.extend(pci_device(machine).map(|(name, text)| (format!("{folder}/{name}"), text)));
         gpu_node(machine, gpu, &gpus).add_to(&mut files);
     }
     Ok(files)
+}
+
+/// What sysfs says of the card behind a render node.
+fn pci_device(machine: &Machine) -> impl Iterator<Item = (String, String)> {
+    let device = machine.device();
+    let identity = [
+        ("vendor".into(), format!("{:#06x}\n", device.vendor_id)),
+        ("device".into(), format!("{:#06x}\n", device.device_id)),
+        ("revision".into(), format!("{:#04x}\n", device.pci_revision_id)),
+    ];
+    let blocks = hardware_blocks::files(machine.processor().name);
+    identity.into_iter().chain(blocks.map(|(name, text)| (format!("ip_discovery/{name}"), text)))
 }
 
 type Properties = Vec<(&'static str, u64)>;
