@@ -8,14 +8,19 @@
 //! ```
 
 mod clang;
+mod floats;
 mod hip_kit;
+mod host_program;
+pub mod random_cpp;
 mod skip;
 
 use std::env;
 use std::path::{Path, PathBuf};
 
 pub use clang::{CLANG_TOOLS, Clang};
+pub use floats::FloatFormat;
 pub use hip_kit::{COMPLETE_MARKER, HipKit, cache_folder};
+pub use host_program::HostProgram;
 pub use skip::{SKIP_LOG_VARIABLE, skip};
 
 /// The root of the checkout.

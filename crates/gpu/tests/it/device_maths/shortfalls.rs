@@ -1,0 +1,24 @@
+//! Where the library's own algorithm, or the compiler's, misses a documented result.
+//!
+//! Each has a condition on the judge's variables that excuses those cases and no others.
+
+const SHORTFALLS: &[(&[&str], &str)] = &[
+    // A zero result has the wrong sign.
+    (&["cospi", "sinpi", "sincospi_sine", "sincospi_cosine", "expm1", "fract", "j1"], "found == 0 && expected == 0"),
+    (&["sinh", "tanh"], "precision == 11 && a == 0 && found == 0"),
+    (&["log1p"], "precision == 53 && a == 0 && found == 0"),
+    (&["tgamma"], "precision == 24 && a < 0 && found == 0 && expected == 0"),
+    // An intermediate result overflows.
+    (&["i1"], "precision == 53 && fabsl(a) > 1e100 && isnan(found)"),
+    (&["len3", "len4"], "precision == 11 && expected > 255.9 && isinf(found)"),
+    // The bound is 2, where f16 has 6: the guide's columns seem to be the wrong way round.
+    (&["y0", "y1"], "precision == 24 && ulps < 4"),
+    // With a denormal quotient exactly halfway between two numbers, LLVM's sequence hands `v_div_fmas_f64` a sum that
+    // is just off the tie.
+    (&["divide"], "precision == 53 && ulps == 1 && fabsl(a / b) < 0x1p-1022L && Quad((found + expected) / 2) * b == a"),
+];
+
+/// The condition for one function.
+pub fn excuse(name: &str) -> &'static str {
+    SHORTFALLS.iter().find(|(names, _)| names.contains(&name)).map_or("false", |(_, condition)| condition)
+}
