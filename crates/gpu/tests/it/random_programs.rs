@@ -17,6 +17,12 @@ const FUNCTIONS_IN_A_FILE: usize = 80;
 /// For kernels that call through a pointer, whose descriptors cannot say how much they need.
 const STACK_BYTES: u32 = 8192;
 
+/// Seeds whose assembly from clang 22 does not do what the source says. They change with the generator.
+const MISCOMPILED: &[(u64, &str)] = &[
+    (378, "`min(-x, x) + 0` in f16 becomes `-|x|`, which is -0 for a zero"),
+    (970, "the trailing zeros of a reversed u16 are counted as the leading zeros of a u32"),
+];
+
 /// A seed decides its function's level and target, so a failure can be repeated alone.
 fn setting(seed: u64) -> (&'static str, &'static str) {
     (LEVELS[seed as usize % 4], TARGETS[seed as usize / 4 % 4])
@@ -48,6 +54,9 @@ impl<'a> Kernels<'a> {
         let buffers = [input.len(), output_bytes].map(|len| Allocation::new(&self.rig.device, len as u64).unwrap());
         buffers[0].write(0, input).unwrap();
         let mut launch = self.rig.launch(&self.loaded, grid.0, grid.1, &buffers.each_ref().map(Allocation::address));
+        // Code that keeps private arrays in LDS reads the workgroup's size from the dispatch packet.
+        let packet = self.rig.buffer(&[0, 1 << 16 | u32::from(grid.1), 1, launch.dispatch.grid[0], 1, 1]);
+        launch.dispatch.packet = packet.address();
         if kernel.descriptor.uses_dynamic_stack() {
             launch.dispatch.private_segment_size += STACK_BYTES;
         }
@@ -86,6 +95,10 @@ fn check_file(rigs: &[(Host, Rig)], level: &str, functions: &[Function]) -> Vec<
         });
         let problems: String = problems.collect();
         if problems.is_empty() {
+            return None;
+        }
+        if let Some((_, reason)) = MISCOMPILED.iter().find(|(known, _)| known == seed) {
+            println!("seed {seed} is miscompiled: {reason}");
             return None;
         }
         let path = format!("{}/{name}.hip", env!("CARGO_TARGET_TMPDIR"));

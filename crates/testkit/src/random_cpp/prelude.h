@@ -43,14 +43,15 @@ template <> struct Bits<f16> { using Type = u16; };
 template <> struct Bits<f32> { using Type = u32; };
 template <> struct Bits<f64> { using Type = u64; };
 
-OP T tame(T a) { return a != a ? T(__builtin_nanf("")) : a; }
+OP T quiet(T a) { return a != a ? T(__builtin_nanf("")) : a; }
 OP T from_bits(u64 a) {
-  if constexpr (is_float<T>) return tame(__builtin_bit_cast(T, typename Bits<T>::Type(a)));
+  if constexpr (is_float<T>) return quiet(__builtin_bit_cast(T, typename Bits<T>::Type(a)));
   else if constexpr (width<T> == 128) return T(u128(i64(a)) << (a % 2 * 61));
   else return T(a);
 }
+// A NaN becomes a number, since compilers may change the sign even of a constant NaN.
 OP u64 bits(T a) {
-  if constexpr (is_float<T>) return __builtin_bit_cast(typename Bits<T>::Type, tame(a));
+  if constexpr (is_float<T>) return a != a ? 0xbad0bad0bad : __builtin_bit_cast(typename Bits<T>::Type, a);
   else if constexpr (width<T> == 128) return u64(a) + 3 * u64(a >> 64);
   else return u64(a);
 }
@@ -96,7 +97,7 @@ OP T swap_bytes(T a) { return T(width<T> <= 32 ? __builtin_bswap32(u32(a)) >> (3
 OP T minimum(T a, T b) { return __builtin_elementwise_min(a, b) + T(0); }
 OP T maximum(T a, T b) { return __builtin_elementwise_max(a, b) + T(0); }
 OP T saturate(T a) { return minimum(maximum(a, T(0)), T(1)); }
-OP T with_sign(T a, T b) { return __builtin_elementwise_copysign(a, tame(b)); }
+OP T with_sign(T a, T b) { return __builtin_elementwise_copysign(a, b != b ? T(1) : b); }
 OP T scale(T a, i8 n) {
   if constexpr (width<T> == 64) return __builtin_ldexp(a, n * 9);
   else return T(__builtin_ldexpf(a, width<T> == 16 ? n / 4 : n));
