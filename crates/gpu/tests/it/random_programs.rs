@@ -1,7 +1,6 @@
 //! Random C++ functions give the same bits on the device as on the host.
 
 use std::env;
-use std::num::NonZeroUsize;
 
 use wavetank_gpu::{Allocation, Host, Options};
 use wavetank_machine::Machine;
@@ -18,9 +17,13 @@ const FUNCTIONS_IN_A_FILE: usize = 80;
 const STACK_BYTES: u32 = 8192;
 
 /// Seeds whose assembly from clang 22 does not do what the source says. They change with the generator.
-const MISCOMPILED: &[(u64, &str)] = &[
-    (378, "`min(-x, x) + 0` in f16 becomes `-|x|`, which is -0 for a zero"),
-    (970, "the trailing zeros of a reversed u16 are counted as the leading zeros of a u32"),
+const MISCOMPILED: &[(&[u64], &str)] = &[
+    (&[378], "`min(-x, x) + 0` in f16 becomes `-|x|`, which is -0 for a zero"),
+    (&[970, 3466], "the trailing zeros of a reversed u16 are counted as the leading zeros of a u32"),
+    (&[1390], "`x < 0 ? x : 0` becomes `v_min_f64`, which keeps -0"),
+    (&[2186, 3950, 4587], "a product narrowed to f16 becomes `v_fma_mixlo_f16` with +0 added, which loses -0"),
+    (&[4439], "one path through a switch leaves half of an i128 unset"),
+    (&[4563, 4669], "a store to an array of two selects both elements with the same condition"),
 ];
 
 /// A seed decides its function's level and target, so a failure can be repeated alone.
@@ -97,7 +100,7 @@ fn check_file(rigs: &[(Host, Rig)], level: &str, functions: &[Function]) -> Vec<
         if problems.is_empty() {
             return None;
         }
-        if let Some((_, reason)) = MISCOMPILED.iter().find(|(known, _)| known == seed) {
+        if let Some((_, reason)) = MISCOMPILED.iter().find(|(known, _)| known.contains(seed)) {
             println!("seed {seed} is miscompiled: {reason}");
             return None;
         }
@@ -113,7 +116,7 @@ fn random_functions_agree_with_the_host() {
     let mut failures = Vec::new();
     for target in TARGETS {
         let rig = |host| {
-            let options = Options { threads: NonZeroUsize::MIN, host, ..Options::default() };
+            let options = Options { host, ..Options::default() };
             Some((host, Rig::with(Machine::load(target).unwrap().0, options)?))
         };
         let Some(rigs) = [Host::detect(), Host::PORTABLE].into_iter().map(rig).collect::<Option<Vec<_>>>() else {
