@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::sync::OnceLock;
 use std::{fs, process};
 
+use wavetank_gpu::Options;
 use wavetank_machine::Machine;
 
 use crate::ioctl::{Errno, Ioctl};
@@ -50,7 +51,8 @@ impl Driver {
         let origin = file.to_string_lossy();
         let text = fs::read_to_string(&file).map_err(|error| Error::Settings(format!("{origin}: {error}")))?;
         let (machine, _) = Machine::parse(&text, &origin).map_err(|error| Error::Machine(error.to_string()))?;
-        let kfd = Kfd::new(&machine, settings.threads)?;
+        let options = Options { threads: settings.threads, fast_mfma: settings.fast_mfma, ..Options::default() };
+        let kfd = Kfd::new(&machine, &options)?;
         crate::supervision::attach(&settings.supervision, kfd.devices());
         Ok(Self { process: process::id(), kfd })
     }

@@ -14,6 +14,7 @@ pub struct Settings {
     /// The folder that holds [`crate::files`].
     pub files: PathBuf,
     pub threads: NonZeroUsize,
+    pub fast_mfma: bool,
     pub supervision: Supervision,
 }
 

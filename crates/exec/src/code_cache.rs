@@ -20,12 +20,14 @@ const FIRST_SWEEP: usize = 16 << 10;
 pub struct Settings {
     pub isa: Isa,
     pub sram_ecc: bool,
+    /// Matrix instructions use plain f32 sums, not the hardware's rounding.
+    pub fast_mfma: bool,
     pub host: Host,
 }
 
 impl Settings {
     pub fn new(isa: Isa, host: Host) -> Settings {
-        Settings { isa, sram_ecc: false, host }
+        Settings { isa, sram_ecc: false, fast_mfma: false, host }
     }
 }
 

@@ -12,6 +12,7 @@ mod host;
 mod inspect;
 mod lanewise;
 mod lower;
+mod matrix;
 mod meaning;
 mod memory;
 mod micro_op;

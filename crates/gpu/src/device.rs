@@ -21,11 +21,17 @@ use crate::worker;
 pub struct Options {
     pub threads: NonZeroUsize,
     pub host: Host,
+    /// Matrix instructions use plain f32 sums, not the hardware's rounding.
+    pub fast_mfma: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Options { threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN), host: Host::detect() }
+        Options {
+            threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            host: Host::detect(),
+            fast_mfma: false,
+        }
     }
 }
 
@@ -69,7 +75,11 @@ impl Device {
         let shared = Shared {
             isa,
             memory,
-            code: Arc::new(CodeCache::new(Settings { sram_ecc, ..Settings::new(isa, options.host) })),
+            code: Arc::new(CodeCache::new(Settings {
+                sram_ecc,
+                fast_mfma: options.fast_mfma,
+                ..Settings::new(isa, options.host)
+            })),
             platform: Untimed::new(&machine),
             symbols: Symbols::default(),
             watch: Watch::default(),

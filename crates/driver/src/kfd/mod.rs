@@ -6,7 +6,6 @@ mod events;
 mod queues;
 mod svm;
 
-use std::num::NonZeroUsize;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
@@ -49,13 +48,13 @@ pub(crate) struct Kfd {
 }
 
 impl Kfd {
-    pub fn new(machine: &Machine, threads: NonZeroUsize) -> Result<Self, Error> {
+    pub fn new(machine: &Machine, options: &Options) -> Result<Self, Error> {
         let backing = Backing::new().map_err(Error::Memory)?;
         let memory = Arc::new(AddressMap::new());
         let events = Arc::new(Events::new(Arc::clone(&memory)));
         let code = Arc::new(LoadedCode::default());
         let gpu = |identity: Identity| {
-            let device = Device::new(machine.clone(), Arc::clone(&memory), Options { threads, ..Options::default() })
+            let device = Device::new(machine.clone(), Arc::clone(&memory), options.clone())
                 .map_err(|error| Error::Machine(error.to_string()))?;
             let (events, code) = (Arc::clone(&events), Arc::clone(&code));
             device.set_interrupt_handler(Box::new(move |event| events.interrupt(event)));

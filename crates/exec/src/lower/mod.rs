@@ -5,6 +5,7 @@ mod control;
 mod cross_lane;
 mod hardware_registers;
 mod lds;
+mod matrix;
 mod narrow_floats;
 mod operands;
 mod scalar;
@@ -15,7 +16,7 @@ mod vector;
 mod vector_memory;
 mod wave_sync;
 
-use wavetank_isa::{Encoding, Fields, Instruction, MemoryFields, Modifiers, Op};
+use wavetank_isa::{Class, Encoding, Fields, Instruction, MemoryFields, Modifiers, Op};
 
 use self::narrow_floats::Conversion;
 use crate::code_cache::{Context, Settings};
@@ -96,6 +97,7 @@ impl Lowerer<'_> {
             Smem => self.scalar_memory()?,
             Mimg | Vintrp | Exp => return Err(self.unsupported()),
             _ if self.context.mode.skips_vectors() => {}
+            _ if self.instruction.op.class() == Class::Matrix => self.matrix()?,
             Vop1 | Vop2 | Vopc | Vop3 | Vop3p => self.vector_unit()?,
             Ds => self.lds()?,
             Flat | Global | Scratch | Mubuf | Mtbuf => self.vector_memory()?,

@@ -16,7 +16,6 @@ pub use memory::{allocate, upload};
 pub use program::{Program, misfit};
 pub use signature::{Number, Parameter, ParameterKind};
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use wavetank_machine::Machine;
@@ -24,6 +23,6 @@ use wavetank_machine::Machine;
 use crate::{AddressMap, Device, Options};
 
 /// A device with an address space of its own.
-pub fn device(machine: Machine, threads: NonZeroUsize) -> Result<Arc<Device>, wavetank_machine::Error> {
-    Device::new(machine, Arc::new(AddressMap::new()), Options { threads, ..Options::default() }).map(Arc::new)
+pub fn device(machine: Machine, options: Options) -> Result<Arc<Device>, wavetank_machine::Error> {
+    Device::new(machine, Arc::new(AddressMap::new()), options).map(Arc::new)
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, fs, thread};
 
-use wavetank_gpu::{Device, direct};
+use wavetank_gpu::{Device, Options, direct};
 use wavetank_machine::{MAX_THREADS, Machine};
 
 use super::{Buffer, Element, Error, ErrorKind, Kernel};
@@ -13,6 +13,7 @@ use super::{Buffer, Element, Error, ErrorKind, Kernel};
 #[derive(Clone)]
 pub struct Gpu {
     device: Arc<Device>,
+    options: Options,
     warnings: Vec<String>,
 }
 
@@ -33,8 +34,24 @@ impl Gpu {
         let (machine, warnings) = Machine::load(name_or_path).map_err(|cause| refuse(&cause))?;
         let chosen = NonZeroUsize::new(threads).or(machine.num_threads());
         let threads = chosen.map_or_else(thread::available_parallelism, Ok).map_err(|cause| refuse(&cause))?;
-        let device = direct::device(machine, threads).map_err(|cause| refuse(&cause))?;
-        Ok(Self { device, warnings: warnings.iter().map(ToString::to_string).collect() })
+        let options = Options { threads, ..Options::default() };
+        let device = direct::device(machine, options.clone()).map_err(|cause| refuse(&cause))?;
+        Ok(Self { device, options, warnings: warnings.iter().map(ToString::to_string).collect() })
+    }
+
+    /// A new GPU of the same kind, whose matrix instructions use plain f32 sums, as with `--mfma fast`.
+    ///
+    /// It shares no buffers or modules with this one.
+    ///
+    /// ```
+    /// let gpu = wavetank::Gpu::new("mi300x")?.with_fast_mfma()?;
+    /// # Ok::<(), wavetank::Error>(())
+    /// ```
+    pub fn with_fast_mfma(self) -> Result<Self, Error> {
+        let options = Options { fast_mfma: true, ..self.options };
+        let device = direct::device(self.device.machine().clone(), options.clone())
+            .map_err(|cause| Error::new(ErrorKind::Machine, cause))?;
+        Ok(Self { device, options, warnings: self.warnings })
     }
 
     /// The product's name, such as `AMD Instinct MI300X`.

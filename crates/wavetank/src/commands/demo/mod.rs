@@ -46,8 +46,8 @@ struct Outcome {
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
-    let (machine, threads) = args.machine.load()?;
-    let device = direct::device(machine, threads)?;
+    let (machine, options) = args.machine.load()?;
+    let device = direct::device(machine, options)?;
     let program = Program::new(&device, BUNDLE).context("the demos")?;
     let (mut stdout, gpu) = (io::stdout().lock(), device.machine());
     if !args.json {

@@ -74,8 +74,8 @@ pub fn main(args: Args) -> Result<ExitCode> {
     forms.iter().for_each(|form| form.collect_files(&mut inputs, &mut outputs));
     files::check_outputs(&outputs, &inputs)?;
 
-    let (machine, threads) = args.machine.load()?;
-    let device = direct::device(machine, threads)?;
+    let (machine, options) = args.machine.load()?;
+    let device = direct::device(machine, options)?;
     let watcher = args.watch.watch(&device)?;
     let kernel = match load_kernel(&device, &args) {
         Ok(kernel) => kernel,

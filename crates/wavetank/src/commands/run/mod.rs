@@ -53,7 +53,7 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> anyhow::Result<ExitCode> {
-    let (machine, threads) = args.machine.load()?;
+    let (machine, options) = args.machine.load()?;
     let (name, arguments) = args.command.split_first().expect("clap requires a program");
     let path = program::find(name).unwrap_or_default();
     files::check_outputs(&Vec::from_iter(&args.summary_json), &[&path, &PathBuf::from(&args.machine.gpu)])?;
@@ -71,7 +71,7 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     let supervisor = Supervisor::start().context("cannot listen for the program's drivers")?;
     let summary = args.summary || args.summary_json.is_some();
     let supervision = Supervision { address: supervisor.address.clone(), summary, trace: args.watch.trace() };
-    let settings = Settings { files: cache.tree(&wavetank_driver::files(&machine)?)?, threads, supervision };
+    let settings = Settings { files: cache.tree(&wavetank_driver::files(&machine)?)?, threads: options.threads, fast_mfma: options.fast_mfma, supervision };
 
     let mut command = Command::new(name);
     command.args(arguments).env("LD_PRELOAD", preloads(&library));
