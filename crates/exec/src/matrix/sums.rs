@@ -54,11 +54,12 @@ pub(crate) fn integer<const SPARSE: bool>() -> Handler {
             cx,
             workspace,
             #[inline(always)]
-            |tile, totals| {
+            |tile, mut totals| {
                 let sums = add_terms(tile, 0..tile.terms, [[BIAS; SPAN]; HEIGHT], add_exact_product(host));
                 for (total, sum) in totals.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
                     *total = total.wrapping_add(sum.to_bits().wrapping_sub(BIAS.to_bits()));
                 }
+                totals
             },
         )
     })

@@ -61,7 +61,7 @@ impl<const SPARSE: bool> Tile<'_, SPARSE> {
 pub(super) fn update_bits<const SPARSE: bool>(
     cx: Cx,
     workspace: &Workspace,
-    update: impl Fn(Tile<SPARSE>, &mut Sums<u32>),
+    update: impl Fn(Tile<SPARSE>, Sums<u32>) -> Sums<u32>,
 ) {
     let [size, width, terms, result_rows] = cx.args.src;
     let (size, terms, spans_per_k) = (usize::from(size), usize::from(terms), usize::from(width) / SPAN);
@@ -74,28 +74,19 @@ pub(super) fn update_bits<const SPARSE: bool>(
             16 => (number / 4, number % 4, number, number / 4),
             _ => (number / 4, number % 4, number / 2, number / 16 * 2 + number % 2),
         };
-        let registers = &mut result.as_chunks_mut::<HEIGHT>().0[group];
-        let mut sums = [[0; SPAN]; HEIGHT];
-        for row in 0..HEIGHT {
-            sums[row] = registers[row].0.as_chunks().0[quarter];
-        }
-        update(Tile { a, b, positions, terms, spans_per_k, rows, columns }, &mut sums);
-        for row in 0..HEIGHT {
-            registers[row].0.as_chunks_mut().0[quarter] = if size == 4 {
-                keep_block(registers[row].0.as_chunks().0[quarter], &sums[row], number % 4)
-            } else {
-                sums[row]
-            };
+        let (registers, quarter) = (&mut result.as_chunks_mut::<HEIGHT>().0[group], quarter % 4);
+        let span = |row: usize| registers[row].0.as_chunks().0[quarter];
+        let tile = Tile { a, b, positions, terms, spans_per_k, rows, columns };
+        let sums = update(tile, [span(0), span(1), span(2), span(3)]);
+        let (first, count) = if size == 4 { (number as u32 % 4 * 4, 4) } else { (0, SPAN as u32) };
+        for (register, sums) in registers.iter_mut().zip(&sums) {
+            let span: &mut Span<u32> = &mut register.0.as_chunks_mut().0[quarter];
+            for lane in 0..SPAN {
+                let kept = u32::from((lane as u32).wrapping_sub(first) >= count).wrapping_neg();
+                span[lane] = span[lane] & kept | sums[lane] & !kept;
+            }
         }
     }
-}
-
-#[inline(always)]
-fn keep_block(mut old: Span<u32>, new: &Span<u32>, block: usize) -> Span<u32> {
-    for lane in 0..SPAN {
-        old[lane] = if lane as u32 / 4 == block as u32 { new[lane] } else { old[lane] };
-    }
-    old
 }
 
 /// Replaces each tile of an f32 destination. Every NaN becomes the default one, as hosts differ in which they keep.
@@ -105,7 +96,7 @@ pub(super) fn update<const SPARSE: bool>(cx: Cx, workspace: &Workspace, update: 
         cx,
         workspace,
         #[inline(always)]
-        |tile, bits| {
+        |tile, mut bits| {
             let mut sums = [[0.0; SPAN]; HEIGHT];
             for (sum, bits) in sums.as_flattened_mut().iter_mut().zip(bits.as_flattened()) {
                 *sum = f32::from_bits(*bits);
@@ -114,6 +105,7 @@ pub(super) fn update<const SPARSE: bool>(cx: Cx, workspace: &Workspace, update: 
             for (sum, bits) in sums.as_flattened().iter().zip(bits.as_flattened_mut()) {
                 *bits = if sum.is_nan() { f32::DEFAULT_NAN } else { *sum }.to_bits();
             }
+            bits
         },
     );
 }
