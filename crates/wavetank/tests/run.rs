@@ -219,3 +219,24 @@ fn an_illegal_instruction_is_reported() {
 fn a_trap_is_reported() {
     assert_fault("trap", &["error: kernel `trap()`", "s_trap", "HSA_STATUS_ERROR_EXCEPTION"]);
 }
+
+#[test]
+fn the_mfma_mode_reaches_the_engine() {
+    let Some(program) = hip_program("rounding", &[]) else { return };
+    run(&[]).arg(&program).assert().success().stdout("3f800008\n");
+    run(&["--mfma", "fast"]).arg(&program).assert().success().stdout("3f800000\n");
+
+    let out = Path::new(SCRATCH).join("rounding.bin");
+    let mut launch = isolated(WAVETANK);
+    launch.args("launch --mfma fast --grid 1 --block 64 --arg out:rounding.bin:f32:1".split(' '));
+    launch.arg(&program).assert().success();
+    assert_eq!(fs::read(out).unwrap(), 1f32.to_le_bytes());
+
+    let gpu = wavetank::Gpu::new("mi300x").unwrap();
+    for (gpu, bits) in [(gpu.clone(), 0x3f80_0008), (gpu.with_fast_mfma().unwrap(), 0x3f80_0000)] {
+        let (kernel, out) =
+            (gpu.load_file(&program).unwrap().kernel("add_halves").unwrap(), gpu.zeros::<u32>(1).unwrap());
+        kernel.launch([1], [64]).arg(&out).run().unwrap();
+        assert_eq!(out.to_vec(), [bits]);
+    }
+}

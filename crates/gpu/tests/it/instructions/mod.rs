@@ -1,3 +1,4 @@
 //! Every compute instruction has a test that asserts its result.
 
+mod matrix;
 mod narrow_floats;

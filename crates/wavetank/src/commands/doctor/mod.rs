@@ -64,8 +64,9 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(library) = &args.probe {
         return probe::report(library).map(|()| ExitCode::SUCCESS);
     }
-    let (machine, threads) = args.machine.load()?;
-    let findings = [processor(threads.get()), cache(), runtime(&args.machine.gpu, &machine), compiler(&machine)];
+    let (machine, options) = args.machine.load()?;
+    let findings =
+        [processor(options.threads.get()), cache(), runtime(&args.machine.gpu, &machine), compiler(&machine)];
 
     let mut stdout = io::stdout().lock();
     if args.json {

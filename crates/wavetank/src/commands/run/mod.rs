@@ -71,7 +71,12 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     let supervisor = Supervisor::start().context("cannot listen for the program's drivers")?;
     let summary = args.summary || args.summary_json.is_some();
     let supervision = Supervision { address: supervisor.address.clone(), summary, trace: args.watch.trace() };
-    let settings = Settings { files: cache.tree(&wavetank_driver::files(&machine)?)?, threads: options.threads, fast_mfma: options.fast_mfma, supervision };
+    let settings = Settings {
+        files: cache.tree(&wavetank_driver::files(&machine)?)?,
+        threads: options.threads,
+        fast_mfma: options.fast_mfma,
+        supervision,
+    };
 
     let mut command = Command::new(name);
     command.args(arguments).env("LD_PRELOAD", preloads(&library));

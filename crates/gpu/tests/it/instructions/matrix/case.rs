@@ -89,7 +89,7 @@ impl Case {
             (cbsz, blgp) = (variant % 5, (variant + variant / 5) % 5);
             (shape.a, shape.b) = (Format::MIXED[cbsz], Format::MIXED[blgp]);
         } else if shape.is_sparse() && !is_plain {
-            (cbsz, abid) = (usize::from(variant % 4 == 0), (variant + 3) % 4);
+            (cbsz, abid) = (usize::from(variant.is_multiple_of(4)), (variant % 4).max(1));
         } else if !is_plain && (shape.a != Format::F64 || shape.isa != Isa::Gfx90a) {
             cbsz = if shape.a == Format::F64 { 0 } else { variant % (shape.blocks.ilog2() as usize + 1) };
             (abid, blgp) = (rng.usize(..1 << cbsz), rng.usize(..8));
