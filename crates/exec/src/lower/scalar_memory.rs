@@ -93,6 +93,11 @@ impl Lowerer<'_> {
             return self.scalar_write(address, is_buffer);
         }
         let dwords = register_count(self.instruction.dst);
+        if name.starts_with("s_scratch_") {
+            let rows = self.temporary_rows(dwords);
+            self.access_by_one_lane(Transfer::load(4 * dwords as u8, false, rows), address, false)?;
+            return self.read_first_lanes(self.instruction.dst, rows, dwords);
+        }
         let handler = match dwords {
             1..=16 if is_buffer => Handler::scalar(load_from_buffer),
             1 => loader::<1>(),
@@ -111,13 +116,11 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// Stores and atomics are rare, so they borrow lane 0 of the vector path.
     fn scalar_write(&mut self, address: Args, is_buffer: bool) -> Lowered {
         let data = self.uniform(self.instruction.src[0], Kind::Int32)?;
         let dwords = register_count(self.instruction.src[0]);
         let rows = self.rows;
         (0..dwords).for_each(|dword| _ = self.broadcast(Uniform::slot(data.slot + dword as u8), 1));
-        self.lanes = self.mask(Operand::Int(1))?;
 
         let (transfer, returned) = match self.instruction.op.name().split_once("atomic_") {
             Some((_, operation)) => {
@@ -127,23 +130,35 @@ impl Lowerer<'_> {
             }
             None => (Transfer::store(4 * dwords as u8, [0, 1, 2, 3].map(|dword| rows + dword)), None),
         };
+        self.access_by_one_lane(transfer, address, is_buffer)?;
+        if let Some((old, dwords)) = returned.filter(|_| self.memory_fields().glc) {
+            self.read_first_lanes(self.instruction.src[0], old, dwords)?;
+            self.notice_polling(old);
+        }
+        Ok(())
+    }
+
+    fn read_first_lanes(&mut self, destination: Operand, rows: u16, dwords: u16) -> Lowered {
+        let dst = self.scalar_destination(destination, dwords)?;
+        (0..dwords).for_each(|dword| self.read_lane(dst + dword as u8, rows + dword, Uniform::ZERO));
+        Ok(())
+    }
+
+    /// Stores, atomics and scratch are rare, so they borrow lane 0 of the vector path.
+    fn access_by_one_lane(&mut self, transfer: Transfer, address: Args, is_buffer: bool) -> Lowered {
+        self.lanes = self.mask(Operand::Int(1))?;
         let resolve = Handler::scalar(|cx| {
             let offset = u64::from(cx.wave.scalar(cx.args.src[1] as u8)).wrapping_add(cx.args.imm[1]);
             let (base, size) =
                 if cx.args.src[2] != 0 { (buffer(&cx).0, Some(buffer(&cx).1)) } else { (cx.pair(0), None) };
             let (address, room) =
                 (base.wrapping_add(offset) & !3, size.map_or(u64::MAX, |size: u64| size.saturating_sub(offset)));
-            let outcome = cx.env.memory.begin(cx.args.shape).at_one_address(address, room);
+            let outcome = cx.env.memory.begin(cx.args.shape).at_one_address(&mut cx.wave.scratch, address, room);
             cx.resolved(outcome)
         });
         let (src, shape): (_, Shape) = ([address.src[0], address.src[1], is_buffer.into(), 0], transfer.shape);
         self.emit(resolve, Args { src, shape, ..address });
         self.transfer(transfer);
-        if let Some((old, dwords)) = returned.filter(|_| self.memory_fields().glc) {
-            let dst = self.scalar_destination(self.instruction.src[0], dwords)?;
-            (0..dwords).for_each(|dword| self.read_lane(dst + dword as u8, old + dword, Uniform::ZERO));
-            self.notice_polling(old);
-        }
         Ok(())
     }
 }

@@ -190,8 +190,14 @@ impl<'a> Memory<'a> {
     }
 
     /// Lane 0 alone is at `address`, and `room` bytes from there are in range.
-    pub fn at_one_address(&mut self, address: u64, room: u64) -> Result<(), Refusal> {
-        let outcome = if room >= self.shape.bytes.into() {
+    pub fn at_one_address(&mut self, scratch: &mut [u32], address: u64, room: u64) -> Result<(), Refusal> {
+        let (within, bytes) = (address.wrapping_sub(SCRATCH_BACKING), u64::from(self.shape.bytes));
+        if room >= bytes && within.saturating_add(bytes) <= size_of_val(scratch) as u64 {
+            let part = Part::new(scratch.as_mut_ptr().cast(), 1, ADJACENT, true);
+            self.add(Host::PORTABLE, &Row([within as u32; LANES]), part);
+            return Ok(());
+        }
+        let outcome = if room >= bytes {
             self.in_global(Host::PORTABLE, (&Row::ZERO, &Row::ZERO), address, 1)
         } else {
             self.nowhere(1);

@@ -1,0 +1,64 @@
+//! Scalar, vector and LDS memory instructions, against plain models written from the manuals.
+
+mod atomics;
+pub mod bench;
+mod floats;
+mod formats;
+mod lds;
+mod moves;
+mod random;
+mod scalar;
+pub mod state;
+mod wave_sync;
+mod ways;
+
+use wavetank_isa::{Class, Op};
+
+use super::{control, cross_lane};
+use bench::{check, ops_of};
+
+pub fn asserted() -> Vec<Op> {
+    let tables = [moves::cases, atomics::cases, lds::cases, formats::cases, scalar::cases];
+    tables.into_iter().flat_map(|cases| ops_of(cases())).chain(wave_sync::asserted()).collect()
+}
+
+#[test]
+fn every_memory_and_control_opcode_is_asserted_or_refused() {
+    use Class::*;
+    let known = [asserted(), control::asserted(), control::refused(), cross_lane::asserted()].concat();
+    let is_ours =
+        |op: &&Op| matches!(op.class(), ScalarMemory | VectorMemory | Lds | Branch | Wait | Barrier | Control);
+    let missing: Vec<&Op> = Op::ALL.iter().filter(is_ours).filter(|op| !known.contains(op)).collect();
+    assert!(missing.is_empty(), "{missing:?}");
+}
+
+#[test]
+fn loads_and_stores() {
+    check(moves::cases());
+}
+
+#[test]
+fn vector_and_lds_atomics() {
+    check(atomics::cases());
+}
+
+#[test]
+fn lds_operations() {
+    check(lds::cases());
+}
+
+#[test]
+#[ignore = "`Lowerer::uniform` still refuses the operand"]
+fn lds_direct() {
+    check(lds::direct_cases());
+}
+
+#[test]
+fn buffer_formats() {
+    check(formats::cases());
+}
+
+#[test]
+fn scalar_memory() {
+    check(scalar::cases());
+}
