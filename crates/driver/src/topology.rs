@@ -233,7 +233,7 @@ fn gpu_properties(machine: &Machine, gpu: &Identity, first_simd: u64) -> Propert
         num_cp_queues: device.num_cp_queues,
         max_engine_clk_fcompute: device.max_engine_clk_fcompute,
         local_mem_size: 0,
-        // From version 1000 on, the runtime expects the firmware to take part in reclaiming scratch memory.
+        // By this the runtime decides how to reclaim scratch memory. Either way will do, as we never ask for any.
         fw_version: 150,
         sdma_fw_version: 19,
         capability: features | DOORBELLS_OF_64_BITS | SHARED_VIRTUAL_MEMORY | DEBUG_FIRMWARE,
