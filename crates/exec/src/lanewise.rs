@@ -91,6 +91,11 @@ impl Alu {
         Alu { result: halved(self.result), ..self }
     }
 
+    /// Says what a result that was computed as bits holds.
+    pub fn giving(self, result: Kind) -> Alu {
+        Alu { result, ..self }
+    }
+
     pub fn packed(self) -> Alu {
         Alu { layout: Layout::Packed, ..self }
     }

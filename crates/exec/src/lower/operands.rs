@@ -107,7 +107,7 @@ impl Lowerer<'_> {
             Operand::Special(Special::Scc) => return Ok(Uniform::slot(slot::SCC)),
             Operand::Special(Special::Vccz) => return Ok(self.is_zero(sreg::VCC)),
             Operand::Special(Special::Execz) => return Ok(self.is_zero(sreg::EXEC)),
-            Operand::Special(Special::LdsDirect) => return Err(self.unsupported_with("lds_direct")),
+            Operand::Special(Special::LdsDirect) => return Ok(self.lds_direct()),
             Operand::Special(Special::PopsExitingWaveId) => return Err(self.unsupported_with("pops_exiting_wave_id")),
             Operand::Vgpr { .. } | Operand::Agpr { .. } => {
                 return Err(self.unsupported_with("a vector register in place of a scalar one"));

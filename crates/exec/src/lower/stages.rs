@@ -8,6 +8,7 @@ use crate::host::{self, Handler};
 use crate::lanewise::{Alu, lanes};
 use crate::micro_op::{Args, Flow};
 use crate::mode::Rounding;
+use crate::number::integer::pack;
 use crate::number::{Float, half};
 use crate::value::{Dwords, Kind, Parameter, join};
 use crate::wave::{TEMPORARY_ROWS, slot};
@@ -110,7 +111,12 @@ impl Lowerer<'_> {
         fn flush<T: Float>(value: T) -> T {
             value.flush()
         }
-        self.plain_stage(if kind == Kind::F16 { lanes(half::flush) } else { by_width!(kind, flush) }, row)
+        let alu = match kind {
+            Kind::F16 => lanes(half::flush),
+            Kind::F16Pair => lanes(|pair: u32| pack(half::flush(pair), half::flush(pair >> 16))),
+            _ => by_width!(kind, flush),
+        };
+        self.plain_stage(alu, row)
     }
 
     pub(super) fn widen(&mut self, row: u16, word: u8) -> u16 {
@@ -145,7 +151,18 @@ impl Lowerer<'_> {
         fn clamp<T: Float>(value: T, Parameter(nan_to_zero, _): Parameter) -> T {
             value.clamp_to_unit(nan_to_zero != 0)
         }
-        self.stage(by_width!(kind, clamp), [row; 2], Parameter(self.context.mode.clamps_nan_to_zero().into(), 0))
+        let nan_to_zero = self.context.mode.clamps_nan_to_zero().into();
+        let (alu, infinity) = match kind {
+            Kind::F16Pair | Kind::Bf16Pair => {
+                let alu = lanes(|pair: u32, Parameter(nan_to_zero, infinity)| {
+                    let clamp = |bits: u32| half::clamp_to_unit(bits, infinity, nan_to_zero != 0);
+                    pack(clamp(pair & 0xffff), clamp(pair >> 16))
+                });
+                (alu, if kind == Kind::F16Pair { half::INFINITY } else { half::BF16_INFINITY })
+            }
+            _ => (by_width!(kind, clamp), 0),
+        };
+        self.stage(alu, [row; 2], Parameter(nan_to_zero, infinity))
     }
 
     pub(super) fn set_host_rounding(&mut self, rounding: Rounding) {

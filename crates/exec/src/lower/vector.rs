@@ -94,8 +94,8 @@ impl Lowerer<'_> {
     fn half_of(&self, input: Input, half: u8) -> (u8, bool) {
         let modifiers = self.modifiers();
         match half {
-            _ if self.instruction.encoding != Encoding::Vop3p => (half, input.neg),
             0 => (bit(modifiers.op_sel, input.position).into(), input.neg),
+            _ if self.instruction.encoding != Encoding::Vop3p => (1, input.abs),
             _ => (bit(modifiers.op_sel_hi, input.position).into(), input.abs),
         }
     }
@@ -193,7 +193,11 @@ impl Lowerer<'_> {
         if rounding != Rounding::NearestEven {
             self.set_host_rounding(Rounding::NearestEven);
         }
-        Ok(if alu.result.is_float() { self.finish_float(dst, alu, rounding) } else { dst })
+        Ok(match alu.result {
+            Kind::F16Pair | Kind::Bf16Pair => self.finish_pair(dst, alu),
+            kind if kind.is_float() => self.finish_float(dst, alu, rounding),
+            _ => dst,
+        })
     }
 
     /// Whether a source is the same in every lane, and reaches the operation unchanged.
@@ -222,7 +226,8 @@ impl Lowerer<'_> {
         let flushes = self.flushes_input(kind, alu);
         let mut sign = if kind.is_16_bits() { 1 << 15 } else { 1 << 31 };
         match (kind, input.part) {
-            (Kind::Int16Pair | Kind::F16Pair | Kind::Bf16Pair, _) if self.instruction.encoding == Encoding::Vop3p => {
+            (Kind::F16Pair | Kind::Bf16Pair, _) => return Ok(self.arrange_pair(row, input)),
+            (Kind::Int16Pair, _) if self.instruction.encoding == Encoding::Vop3p => {
                 return Ok(self.arrange_pair(row, input));
             }
             (Kind::F16, Part::Word(word)) if !flushes => (row, sign) = (self.widen(row, word), 1 << 31),
@@ -251,10 +256,16 @@ impl Lowerer<'_> {
         self.change_signs(row, 1, 0, u32::from(neg_low) << 15 | u32::from(neg_high) << 31)
     }
 
+    fn finish_pair(&mut self, row: u16, alu: &Alu) -> u16 {
+        let row = if self.modifiers().clamp { self.clamp(row, alu.result) } else { row };
+        let flushes = alu.denormals.flushes(self.context.mode.flushes_results(Kind::F16));
+        if flushes && alu.result == Kind::F16Pair { self.flush(row, Kind::F16Pair) } else { row }
+    }
+
     fn finish_float(&mut self, mut row: u16, alu: &Alu, rounding: Rounding) -> u16 {
         let (kind, mode, modifiers) = (alu.result, self.context.mode, self.modifiers());
         let flushes = alu.denormals.flushes(mode.flushes_results(kind));
-        if modifiers.omod != 0 && flushes && !mode.ieee() {
+        if modifiers.omod != 0 && mode.flushes_results(kind) && !mode.ieee() {
             row = self.scale(row, kind, modifiers.omod);
         }
         if modifiers.clamp {

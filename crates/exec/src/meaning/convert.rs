@@ -4,11 +4,11 @@ use std::hint::black_box;
 
 use wavetank_isa::Op::{self, *};
 
-use crate::lanewise::{Alu, float, lanes};
+use crate::lanewise::{Alu, Denormals, float, lanes};
 use crate::mode::{Mode, Rounding};
 use crate::number::half;
 use crate::number::integer::{element, pack, signed_element, to_i32, to_u32, truncate};
-use crate::value::{Bf16Bits, Int16Pair, Kind};
+use crate::value::{Bf16Bits, F16Bits, Int16Pair, Kind};
 
 pub(super) fn meaning(op: Op, mode: Mode) -> Option<Alu> {
     let like = |op| meaning(op, mode);
@@ -41,11 +41,21 @@ pub(super) fn meaning(op: Op, mode: Mode) -> Option<Alu> {
         V_CVT_F16_F32 => unchanged().rounded().with_half_result(),
         V_CVT_F32_F16 => unchanged().with_half_sources(),
         V_CVT_F32_BF16 => lanes(|Bf16Bits(a)| half::widen_bf16(a)),
-        V_CVT_PK_F16_F32 => lanes(|a: f32, b: f32| pack(half::narrow(a), half::narrow(b))),
-        V_CVT_PK_BF16_F32 => lanes(|a: f32, b: f32| pack(half::narrow_bf16(a), half::narrow_bf16(b))),
+        V_CVT_PK_F16_F32 if mode.saturates_f16() => {
+            lanes(|a: f32, b: f32| pack(half::saturate(half::narrow(a), a), half::saturate(half::narrow(b), b)))
+                .giving(Kind::F16Pair)
+        }
+        V_CVT_PK_F16_F32 => lanes(|a: f32, b: f32| pack(half::narrow(a), half::narrow(b))).giving(Kind::F16Pair),
+        V_CVT_PK_BF16_F32 => {
+            lanes(|a: f32, b: f32| pack(half::narrow_bf16(a), half::narrow_bf16(b))).giving(Kind::Bf16Pair)
+        }
         V_CVT_PKRTZ_F16_F32 => lanes(|a: f32, b: f32| {
             pack(half::narrow_toward(a, Rounding::TowardZero), half::narrow_toward(b, Rounding::TowardZero))
-        }),
+        })
+        .giving(Kind::F16Pair),
+        V_PACK_B32_F16 => lanes(|F16Bits(low), F16Bits(high)| pack(low, high))
+            .giving(Kind::F16Pair)
+            .with_denormals(if mode.flushes_inputs(Kind::F16) { Denormals::Flushed } else { Denormals::ByMode }),
 
         V_CVT_NORM_I16_F16 => lanes(|a: f32| snorm(a) as u16).with_half_sources(),
         V_CVT_NORM_U16_F16 => lanes(|a: f32| unorm(a) as u16).with_half_sources(),

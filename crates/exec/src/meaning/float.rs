@@ -103,13 +103,12 @@ fn halves(op: Op, mode: Mode) -> Option<Alu> {
         V_FMA_LEGACY_F16 if mode.rounding(Kind::F16) != Rounding::NearestEven => on_halves(V_FMA_F32)?,
         V_FMA_LEGACY_F16 => float(half::fma_to_odd).on_halves(),
         V_FMA_F16 => like(V_FMA_LEGACY_F16)?.keeping_other_half(),
-        V_MAD_LEGACY_F16 | V_MADMK_F16 | V_MADAK_F16 => {
-            float(|a: f32, b: f32, c: f32| half::widen(half::flush(half::narrow(a * b))) + c)
-                .on_halves()
-                .with_denormals(Denormals::Flushed)
+        V_MAD_LEGACY_F16 => {
+            let by_rounding = [unfused_f16::<0>, unfused_f16::<1>, unfused_f16::<2>, unfused_f16::<3>];
+            by_rounding[mode.rounding(Kind::F16) as usize]().rounded().on_halves().with_denormals(Denormals::Flushed)
         }
-        V_MAD_F16 => like(V_MAD_LEGACY_F16)?.keeping_other_half(),
-        V_MAC_F16 => like(V_MAD_LEGACY_F16)?.accumulating(),
+        V_MAD_F16 | V_MADMK_F16 | V_MADAK_F16 => like(V_MAD_LEGACY_F16)?.keeping_other_half(),
+        V_MAC_F16 => like(V_MAD_F16)?.accumulating(),
         V_PK_ADD_F16 => like(V_ADD_F16)?.packed(),
         V_PK_MUL_F16 => like(V_MUL_F16)?.packed(),
         V_PK_FMA_F16 => like(V_FMA_F16)?.packed(),
@@ -120,21 +119,35 @@ fn halves(op: Op, mode: Mode) -> Option<Alu> {
         V_TRUNC_F16 => on_halves(V_TRUNC_F32)?,
         V_RNDNE_F16 => on_halves(V_RNDNE_F32)?,
         V_FRACT_F16 => float(|a: f32| a.fraction().clamp(0.0, 1.0 - f32::two_to(-11))).rounded().on_halves(),
-        V_LDEXP_F16 => float(|a: f32, power: i16| a.ldexp(power.into())).rounded().on_halves(),
+        // Here and in `exp`, an overflow must stay finite in f32, for FP16_OVFL to tell it from a true infinity.
+        V_LDEXP_F16 => float(|a: f32, power: i16| a * f32::two_to(power.clamp(-64, 64).into())).rounded().on_halves(),
         V_FREXP_MANT_F16 => on_halves(V_FREXP_MANT_F32)?,
         V_FREXP_EXP_I16_F16 => lanes(|a: f32| a.frexp().1 as i16).on_halves(),
 
         V_RCP_F16 => on_halves(V_RCP_F32)?,
         V_SQRT_F16 => on_halves(V_SQRT_F32)?,
         V_RSQ_F16 => on_halves(V_RSQ_F32)?,
-        V_EXP_F16 => on_halves(V_EXP_F32)?,
+        V_EXP_F16 => float(|a: f32| transcendental::exp2(if a.is_finite() { a.min(64.0) } else { a })).on_halves(),
         V_LOG_F16 => on_halves(V_LOG_F32)?,
         V_SIN_F16 => on_halves(V_SIN_F32)?,
         V_COS_F16 => on_halves(V_COS_F32)?,
-        V_DIV_FIXUP_LEGACY_F16 => on_halves(V_DIV_FIXUP_F32)?,
-        V_DIV_FIXUP_F16 => on_halves(V_DIV_FIXUP_F32)?.keeping_other_half(),
+        V_DIV_FIXUP_LEGACY_F16 => lanes(div_fixup_f16).on_halves(),
+        V_DIV_FIXUP_F16 => like(V_DIV_FIXUP_LEGACY_F16)?.keeping_other_half(),
         _ => return None,
     })
+}
+
+fn unfused_f16<const ROUNDING: u32>() -> Alu {
+    float(|a: f32, b: f32, c: f32| {
+        half::widen(half::flush(half::narrow_toward(a * b, Rounding::from_bits(ROUNDING)))) + c
+    })
+}
+
+/// Unlike the wider ones, it does not take a NaN quotient for an overflow.
+#[inline(always)]
+fn div_fixup_f16(quotient: f32, denominator: f32, numerator: f32) -> f32 {
+    let unit = div_fixup(1.0, denominator, numerator);
+    if unit.abs() == 1.0 { quotient.copysign(unit) } else { unit }
 }
 
 fn ordering<const IEEE: bool>(op: Op) -> Option<Alu> {
@@ -147,8 +160,8 @@ fn ordering<const IEEE: bool>(op: Op) -> Option<Alu> {
         V_MIN3_F32 => lanes(|a: f32, b: f32, c: f32| a.lesser::<IEEE>(b).lesser::<IEEE>(c)),
         V_MAX3_F32 => lanes(|a: f32, b: f32, c: f32| a.greater::<IEEE>(b).greater::<IEEE>(c)),
         V_MED3_F32 => lanes(f32::median::<IEEE>),
-        V_MINIMUM3_F32 => float(|a: f32, b: f32, c: f32| unless_nan([a, b, c], f32::lesser::<false>)),
-        V_MAXIMUM3_F32 => float(|a: f32, b: f32, c: f32| unless_nan([a, b, c], f32::greater::<false>)),
+        V_MINIMUM3_F32 => lanes(|a: f32, b: f32, c: f32| minimum(minimum(a, b), c)),
+        V_MAXIMUM3_F32 => lanes(|a: f32, b: f32, c: f32| maximum(maximum(a, b), c)),
         V_MIN_F16 => on_halves(V_MIN_F32)?,
         V_MAX_F16 => on_halves(V_MAX_F32)?,
         V_MIN3_F16 => on_halves(V_MIN3_F32)?.keeping_other_half(),
@@ -168,7 +181,7 @@ fn cube(op: Op) -> Option<Alu> {
         V_CUBEID_F32 => lanes(|x, y, z| by_major_axis([x, y, z], [[0.0, 1.0], [2.0, 3.0], [4.0, 5.0]])),
         V_CUBESC_F32 => lanes(|x: f32, y, z: f32| by_major_axis([x, y, z], [[-z, z], [x, x], [x, -x]])),
         V_CUBETC_F32 => lanes(|x, y: f32, z: f32| by_major_axis([x, y, z], [[-y, -y], [z, -z], [-y, -y]])),
-        V_CUBEMA_F32 => lanes(|x, y, z| 2.0 * by_major_axis([x, y, z], [[x, x], [y, y], [z, z]])),
+        V_CUBEMA_F32 => lanes(|x, y, z| 2.0 * by_major_axis([x, y, z], [[x, x], [y, y], [z, z]])).rounded(),
         _ => return None,
     })
 }
@@ -182,8 +195,20 @@ fn by_major_axis(direction: [f32; 3], choices: [[f32; 2]; 3]) -> f32 {
 }
 
 #[inline(always)]
-fn unless_nan([a, b, c]: [f32; 3], pick: impl Fn(f32, f32) -> f32) -> f32 {
-    if a.is_nan() | b.is_nan() | c.is_nan() { f32::NAN } else { pick(pick(a, b), c) }
+fn minimum(a: f32, b: f32) -> f32 {
+    unless_nan(a, b, a.lesser::<true>(b))
+}
+
+#[inline(always)]
+fn maximum(a: f32, b: f32) -> f32 {
+    unless_nan(a, b, a.greater::<true>(b))
+}
+
+/// A signalling NaN, which `chosen` already is, comes before a quiet one.
+#[inline(always)]
+fn unless_nan(a: f32, b: f32, chosen: f32) -> f32 {
+    let unless_b = if b.is_nan() & !chosen.is_nan() { b } else { chosen };
+    if a.is_nan() & !a.is_signalling() & !b.is_signalling() { a } else { unless_b }
 }
 
 /// Zero times anything is zero, as Direct3D 9 wanted.

@@ -4,7 +4,7 @@ use wavetank_isa::Op::{self, *};
 
 use crate::lanewise::{Alu, common, lanes};
 use crate::number::integer::*;
-use crate::value::{Dwords, F16Bits, Int16Pair, LaneId, Parameter};
+use crate::value::{Dwords, Int16Pair, LaneId, Parameter};
 
 pub(super) fn meaning(op: Op) -> Option<Alu> {
     bits(op).or_else(|| arithmetic(op)).or_else(|| halves(op)).or_else(|| elements(op))
@@ -53,9 +53,27 @@ fn bits(op: Op) -> Option<Alu> {
         }),
         V_PERM_B32 => common(permute_bytes),
         V_PRNG_B32 => lanes(|a: u32| a << 1 ^ if a >> 31 != 0 { 197 } else { 0 }),
+        V_SCREEN_PARTITION_4SE_B32 => lanes(|corners: u32| SCREEN_PARTITIONS[corners as usize % 256]),
         _ => return None,
     })
 }
+
+/// The shader engines that own a rectangle of screen tiles. Its index has two bits of each of `x_max`, `y_max`,
+/// `x_min` and `y_min`.
+static SCREEN_PARTITIONS: [u32; 256] = {
+    let mut table = [0; 256];
+    let mut entry: usize = 0;
+    while entry < 256 * 16 {
+        let (corners, right, down) = (entry / 16, entry % 4, entry / 4 % 4);
+        let (x_min, y_min) = (corners >> 4, corners >> 6);
+        if right <= (corners - x_min) % 4 && down <= ((corners >> 2) - y_min) % 4 {
+            let (x, y) = ((x_min + right) % 4, (y_min + down) % 4);
+            table[corners] |= 1 << (x ^ (y >> 1 | (y & 1) << 1));
+        }
+        entry += 1;
+    }
+    table
+};
 
 fn arithmetic(op: Op) -> Option<Alu> {
     Some(match op {
@@ -156,7 +174,6 @@ fn halves(op: Op) -> Option<Alu> {
         V_MAX3_I16 => lanes(|a: i16, b: i16, c: i16| a.max(b).max(c)).keeping_other_half(),
         V_MED3_U16 => lanes(median::<u16>).keeping_other_half(),
         V_MED3_I16 => lanes(median::<i16>).keeping_other_half(),
-        V_PACK_B32_F16 => lanes(|F16Bits(low), F16Bits(high)| pack(low, high)),
 
         V_PK_ADD_U16 => halves(V_ADD_U16)?.packed(),
         V_PK_SUB_U16 => halves(V_SUB_U16)?.packed(),

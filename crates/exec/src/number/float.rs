@@ -74,9 +74,11 @@ pub(crate) trait Float:
 
     #[inline(always)]
     fn median<const IEEE: bool>(self, b: Self, c: Self) -> Self {
-        let (low, high) = (self.lesser::<IEEE>(b), self.greater::<false>(b));
+        // The first that equals the greatest is left out, which decides the sign of a zero.
+        let (first_leads, second_leads) = ((self >= b) & (self >= c), b >= c);
+        let (one, other) = (if first_leads { b } else { self }, if first_leads | second_leads { c } else { b });
         let any_nan = self.is_nan() | b.is_nan() | c.is_nan();
-        if any_nan { low.lesser::<IEEE>(c) } else { low.greater::<false>(high.lesser::<false>(c)) }
+        if any_nan { self.lesser::<IEEE>(b).lesser::<IEEE>(c) } else { one.greater::<false>(other) }
     }
 
     /// Below one even where the subtraction rounds up to it.

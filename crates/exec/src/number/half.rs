@@ -4,7 +4,8 @@ use super::Float;
 use crate::mode::Rounding;
 
 const SIGN: u32 = 0x8000;
-const INFINITY: u32 = 0x7c00;
+pub(crate) const INFINITY: u32 = 0x7c00;
+pub(crate) const BF16_INFINITY: u32 = 0x7f80;
 const MIN_NORMAL: u32 = 0x400;
 const QUIET: u32 = 0x200;
 /// The difference of the two exponent biases, in an f32's exponent field.
@@ -53,6 +54,15 @@ pub(crate) fn saturate(half: u32, value: f32) -> u32 {
 #[inline(always)]
 pub(crate) fn flush(half: u32) -> u32 {
     if half & INFINITY == 0 { half & !0x3ff } else { half }
+}
+
+/// Works on the bits of an f16 or a bf16, whichever has this infinity.
+#[inline(always)]
+pub(crate) fn clamp_to_unit(half: u32, infinity: u32, nan_to_zero: bool) -> u32 {
+    let one = infinity & infinity >> 1;
+    let number = if half & SIGN == 0 { half.min(one) } else { 0 };
+    let nan = if nan_to_zero { 0 } else { half };
+    if half & 0x7fff > infinity { nan } else { number }
 }
 
 #[inline(always)]
