@@ -16,9 +16,11 @@ const VENDOR: u32 = 0;
 const INVALID: u16 = 1;
 const KERNEL_DISPATCH: u32 = 2;
 const BARRIER_AND: u32 = 3;
+const AGENT_DISPATCH: u32 = 4;
 const BARRIER_OR: u32 = 5;
 const VENDOR_PM4: u32 = 1;
 const VENDOR_BARRIER_VALUE: u32 = 2;
+const VENDOR_EXTENDED_DISPATCH: u32 = 3;
 
 struct Packet([u32; 16]);
 
@@ -210,6 +212,8 @@ fn gate(packet: &Packet) -> Result<Gate, QueueError> {
         (VENDOR, VENDOR_PM4) => {
             Ok(Gate::Commands(pm4::Buffer::new(join(low & !3, high & 0xffff), bits(length, 0, 20))))
         }
+        (VENDOR, VENDOR_EXTENDED_DISPATCH) => Err(QueueError::Unsupported("an extended (cluster) dispatch".into())),
+        (AGENT_DISPATCH, _) => Err(QueueError::Unsupported("an agent dispatch".into())),
         (VENDOR, format) => Err(QueueError::Unsupported(format!("AQL vendor packet format {format}"))),
         (kind, _) => Err(QueueError::Unsupported(format!("AQL packet type {kind}"))),
     }

@@ -13,8 +13,13 @@ const TIMESTAMP: u32 = 13;
 
 const COPY_LINEAR: u32 = 0;
 const COPY_RECTANGLE: u32 = 4;
+const COPY_SWAP: u32 = 9;
 const TIMESTAMP_GLOBAL: u32 = 2;
 const ATOMIC_ADD_64: u32 = 47;
+
+/// The one flag in a linear copy's header that our engines have. It adds a second destination.
+const BROADCAST: u32 = 1 << 27;
+const SWAP_ALIGNMENT: u64 = 64;
 
 /// About how many bytes a packet moves before the other queues get their turn.
 const TURN_BYTES: u64 = 1 << 20;
@@ -78,19 +83,15 @@ impl Sdma {
         let [header] = self.packet(context)?;
         Ok(match (bits(header, 0, 8), bits(header, 8, 8)) {
             (NOP, _) => Turn::Finished(1 + bits(header, 16, 14)),
-            (COPY, COPY_LINEAR) => {
-                let [_, count, _, from_low, from_high, to_low, to_high] = self.packet(context)?;
-                let total = u64::from(bits(count, 0, 30)) + 1;
-                let (offset, len) = self.next_piece(total);
-                let (to, from) = (join(to_low, to_high), join(from_low, from_high));
-                memory.copy(to.saturating_add(offset), from.saturating_add(offset), len).map_err(by("a copy"))?;
-                self.turn_towards(total, 7)
-            }
+            // Flags change this packet's length, so one that was overlooked would turn data into commands.
+            (COPY, COPY_LINEAR) if header == COPY => self.copy_linear::<7>(context)?,
+            (COPY, COPY_LINEAR) if header == COPY | BROADCAST => self.copy_linear::<9>(context)?,
+            (COPY, COPY_SWAP) if bits(header, 16, 16) == 0 => self.swap(context)?,
             (COPY, COPY_RECTANGLE) => self.copy_rectangle(context)?,
             (FILL, 0) => {
                 let [_, low, high, data, count] = self.packet(context)?;
                 let pattern = &data.to_le_bytes()[..if bits(header, 30, 2) == 0 { 1 } else { 4 }];
-                let total = (u64::from(bits(count, 0, 30)) + 1).next_multiple_of(pattern.len() as u64);
+                let total = byte_count(count).next_multiple_of(pattern.len() as u64);
                 let (offset, len) = self.next_piece(total);
                 memory.fill(join(low, high).saturating_add(offset), len, pattern).map_err(by("a fill"))?;
                 self.turn_towards(total, 5)
@@ -126,7 +127,9 @@ impl Sdma {
                 Turn::Finished(3)
             }
             (op, sub_op) => {
-                return Err(QueueError::Unsupported(format!("SDMA packet {op}.{sub_op} (header {header:#010x})")));
+                let name = name_of_unsupported(op, sub_op);
+                let packet = format!("SDMA packet {op}.{sub_op} ({name}, header {header:#010x})");
+                return Err(QueueError::Unsupported(packet));
             }
         })
     }
@@ -140,6 +143,34 @@ impl Sdma {
 
     fn turn_towards(&self, total: u64, dwords: u32) -> Turn {
         if self.progress >= total { Turn::Finished(dwords) } else { Turn::Unfinished }
+    }
+
+    /// After the source, a packet of `N` dwords has nothing but destinations.
+    fn copy_linear<const N: usize>(&mut self, context: &Context) -> Result<Turn, QueueError> {
+        let packet = self.packet::<N>(context)?;
+        let total = byte_count(packet[1]);
+        let (offset, len) = self.next_piece(total);
+        let address = |dword: usize| join(packet[dword], packet[dword + 1]).saturating_add(offset);
+        for destination in (5..N).step_by(2) {
+            context.memory().copy(address(destination), address(3), len).map_err(by("a copy"))?;
+        }
+        Ok(self.turn_towards(total, N as u32))
+    }
+
+    fn swap(&mut self, context: &Context) -> Result<Turn, QueueError> {
+        let [_, count, _, a_low, a_high, b_low, b_high] = self.packet(context)?;
+        let sides = [join(a_low, a_high), join(b_low, b_high)];
+        if let Some(address) = sides.iter().find(|address| !address.is_multiple_of(SWAP_ALIGNMENT)) {
+            let complaint = format!("a swap's address {address:#x} is not a multiple of {SWAP_ALIGNMENT}");
+            return Err(QueueError::Malformed(complaint));
+        }
+        let total = byte_count(count);
+        let (offset, len) = self.next_piece(total);
+        let [a, b] = sides.map(|address| address.saturating_add(offset));
+        let (memory, mut from_a) = (context.memory(), vec![0; len as usize]);
+        let exchange = memory.read(a, &mut from_a).and_then(|()| memory.copy(a, b, len));
+        exchange.and_then(|()| memory.write(b, &from_a)).map_err(by("a swap"))?;
+        Ok(self.turn_towards(total, 7))
     }
 
     fn copy_rectangle(&mut self, context: &Context) -> Result<Turn, QueueError> {
@@ -162,5 +193,25 @@ impl Sdma {
         }
         self.progress = end;
         Ok(self.turn_towards(rows, 13))
+    }
+}
+
+/// Counts are stored less one.
+fn byte_count(dword: u32) -> u64 {
+    u64::from(bits(dword, 0, 30)) + 1
+}
+
+fn name_of_unsupported(op: u32, sub_op: u32) -> &'static str {
+    match (op, sub_op) {
+        (COPY, COPY_LINEAR | COPY_SWAP) => "a copy with flags, such as to wait, signal or follow a pointer",
+        (COPY, 10) => "a multicast copy",
+        (COPY, _) => "another kind of copy",
+        (2, _) => "a write of inline data",
+        (4, _) => "an indirect buffer",
+        (FENCE, 2) => "a 64-bit fence",
+        (POLL, 5) => "a 64-bit poll",
+        (ATOMIC, _) => "an atomic other than a 64-bit add",
+        (17, _) => "a cache request",
+        _ => "unknown",
     }
 }

@@ -56,6 +56,18 @@ impl Rig {
         address
     }
 
+    /// Places `bytes` at a multiple of 64.
+    fn aligned(&self, bytes: &[u8]) -> u64 {
+        self.free.store(self.free.load(Ordering::Relaxed).next_multiple_of(64), Ordering::Relaxed);
+        self.bytes(bytes)
+    }
+
+    fn holds(&self, address: u64, expected: &[u8]) -> bool {
+        let mut found = vec![0; expected.len()];
+        self.device.memory().read(address, &mut found).unwrap();
+        found == expected
+    }
+
     fn dwords(&self, dwords: &[u32]) -> u64 {
         self.bytes(&dwords.iter().flat_map(|dword| dword.to_le_bytes()).collect::<Vec<_>>())
     }
@@ -138,6 +150,12 @@ fn high(address: u64) -> u32 {
     (address >> 32) as u32
 }
 
+fn random_bytes(seed: u64, len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}
+
 fn aql(quads: [u64; 8]) -> Vec<u32> {
     quads.into_iter().flat_map(|quad| [low(quad), high(quad)]).collect()
 }
@@ -191,8 +209,7 @@ fn a_paused_queue_waits() {
 #[test]
 fn long_copies_and_fills_are_exact_to_the_byte() {
     let rig = Rig::new();
-    let mut random = fastrand::Rng::with_seed(1);
-    let data: Vec<u8> = (0..(2 << 20) + 3).map(|_| random.u8(..)).collect();
+    let data = random_bytes(1, (2 << 20) + 3);
     let (from, to, len) = (rig.bytes(&data), rig.bytes(&vec![9; 3 << 20]), data.len() as u32);
     let copy = rig.queue(QueueKind::Sdma);
     copy.send(&[1, len - 1, 0, low(from), high(from), low(to + 1), high(to + 1)]);
@@ -200,9 +217,37 @@ fn long_copies_and_fills_are_exact_to_the_byte() {
 
     let mut expected = [&[9], &data[..], &[9; 8]].concat();
     expected[8..(1 << 20) + 16].chunks_mut(4).for_each(|dword| dword.copy_from_slice(&[1, 2, 3, 4]));
-    let mut found = vec![0; expected.len()];
-    rig.device.memory().read(to, &mut found).unwrap();
-    assert!(found == expected);
+    assert!(rig.holds(to, &expected));
+}
+
+#[test]
+fn a_broadcast_fills_both_destinations_and_the_next_packet_runs() {
+    let rig = Rig::new();
+    let data = random_bytes(3, (1 << 20) + 5);
+    let (from, count, done) = (rig.bytes(&data), data.len() as u32 - 1, rig.dwords(&[0, 0]));
+    let [first, second] = [(); 2].map(|()| rig.aligned(&vec![9; data.len() + 2]) + 1);
+    let copy = rig.queue(QueueKind::Sdma);
+    copy.send(&[0x0800_0001, count, 0, low(from), high(from), low(first), high(first), low(second), high(second)]);
+    copy.send(&[5, low(done), high(done), 42]).drain();
+
+    let expected = [&[9], &data[..], &[9]].concat();
+    assert!(rig.holds(first - 1, &expected) && rig.holds(second - 1, &expected));
+    assert_eq!(rig.load(done), 42);
+}
+
+#[test]
+fn a_swap_exchanges_its_bytes_once_and_no_others() {
+    let rig = Rig::new();
+    let len = (1 << 20) + 67;
+    let [left, right] = [4, 5].map(|seed| random_bytes(seed, len + 8));
+    let (a, b, done) = (rig.aligned(&left), rig.aligned(&right), rig.dwords(&[0, 0]));
+    let copy = rig.queue(QueueKind::Sdma);
+    copy.send(&[0x0901, len as u32 - 1, 0, low(a), high(a), low(b), high(b)]);
+    copy.send(&[5, low(done), high(done), 42]).drain();
+
+    assert!(rig.holds(a, &[&right[..len], &left[len..]].concat()));
+    assert!(rig.holds(b, &[&left[..len], &right[len..]].concat()));
+    assert_eq!(rig.load(done), 42);
 }
 
 #[test]
@@ -222,15 +267,27 @@ fn pm4_waits_for_memory_then_writes_and_interrupts() {
 #[test]
 fn a_bad_packet_stops_its_queue_with_the_reason() {
     let rig = Rig::new();
-    let good = rig.bytes(&[0; 64]);
+    let good = rig.aligned(&[0; 64]);
+    let copy = |header, to| vec![header, 15, 0, low(good), high(good), low(to), high(to)];
     let cases = [
         (QueueKind::Aql, aql([3, WILD, 0, 0, 0, 0, 0, 0]), "read 8 bytes at 0x1008"),
         (QueueKind::Aql, aql([3, 0, 0, 0, 0, 0, 0, u64::MAX]), "completing its signal"),
         (QueueKind::Aql, aql([2 | 1 << 16 | 1 << 32 | 1 << 48, 1 << 32 | 1, 1 << 32 | 1, 0, WILD, 0, 0, 0]), "0x1000"),
-        (QueueKind::Aql, aql([4, 0, 0, 0, 0, 0, 0, 0]), "AQL packet type 4 is not supported"),
+        (QueueKind::Aql, aql([4, 0, 0, 0, 0, 0, 0, 0]), "an agent dispatch is not supported"),
+        (QueueKind::Aql, aql([6, 0, 0, 0, 0, 0, 0, 0]), "AQL packet type 6 is not supported"),
+        (QueueKind::Aql, aql([3 << 16, 0, 0, 0, 0, 0, 0, 0]), "an extended (cluster) dispatch is not supported"),
         (QueueKind::Aql, pm4(WILD, 2), "a PM4 buffer read"),
         (QueueKind::Aql, pm4(rig.dwords(&[0xc000_1500, 0]), 2), "PM4 command 0x15 is not supported"),
-        (QueueKind::Sdma, vec![1, 15, 0, low(good), high(good), low(WILD), 0], "a copy wrote 16 bytes at 0x1000"),
+        (QueueKind::Sdma, copy(1, WILD), "a copy wrote 16 bytes at 0x1000"),
+        (QueueKind::Sdma, [copy(0x0800_0001, good), vec![low(WILD), 0]].concat(), "a copy wrote 16 bytes at 0x1000"),
+        (QueueKind::Sdma, copy(0x0800_0001, good), "in the middle of a packet"),
+        (QueueKind::Sdma, copy(0x0901, WILD), "a swap read 16 bytes at 0x1000"),
+        (QueueKind::Sdma, copy(0x0901, good + 32), "is not a multiple of 64"),
+        (QueueKind::Sdma, copy(0x8000_0001, good), "a copy with flags"),
+        (QueueKind::Sdma, copy(0x8000_0901, good), "a copy with flags"),
+        (QueueKind::Sdma, copy(0x0a01, good), "a multicast copy"),
+        (QueueKind::Sdma, vec![0x0205], "a 64-bit fence"),
+        (QueueKind::Sdma, vec![0x0508], "a 64-bit poll"),
         (QueueKind::Sdma, vec![1, 15, 0], "in the middle of a packet"),
         (QueueKind::Sdma, vec![17 | 1 << 8], "SDMA packet 17.1"),
     ];
@@ -253,6 +310,9 @@ fn random_packets_cause_no_panic() {
         let mut packet: Vec<u32> = (0..16).map(|_| [0, 1, u32::MAX, random.u32(..)][random.usize(..4)]).collect();
         let client = rig.queue(if round % 3 == 0 { QueueKind::Sdma } else { QueueKind::Aql });
         packet[0] = packet[0] & !0xffff | random.u32(..14) | random.u32(..2) << 10;
+        if round % 12 == 0 {
+            packet[0] = [1, 0x0800_0001, 0x0901][random.usize(..3)];
+        }
         if round % 3 == 1 {
             packet[0] = 0xc000_0000 | random.u32(..8) << 16 | [0x10, 0x3c, 0x49, 0x58][random.usize(..4)] << 8;
             (commands..).step_by(4).zip(&packet).for_each(|(at, &dword)| rig.device.memory().store(at, dword).unwrap());
