@@ -6,7 +6,7 @@ use std::fs;
 use std::io::{self, Write};
 
 use anyhow::Result;
-use wavetank_testkit::SKIP_LOG_VARIABLE;
+use wavetank_testkit::{SKIP_LOG_VARIABLE, workspace_root};
 
 use crate::process::{cargo, run};
 use crate::setup;
@@ -14,6 +14,15 @@ use crate::setup;
 pub fn lint() -> Result<()> {
     run(cargo().args(["fmt", "--all", "--check"]))?;
     run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "--deny", "warnings"]))
+}
+
+/// ruff reads every Python file.
+pub fn lint_python() -> Result<()> {
+    let python = setup::python()?;
+    let check =
+        |tool, arguments: &[&str]| run(python.command(python.tool(tool)).args(arguments).current_dir(workspace_root()));
+    check("ruff", &["format", "--check"])?;
+    check("ruff", &["check"])
 }
 
 pub fn test(arguments: &[OsString]) -> Result<()> {

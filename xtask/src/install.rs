@@ -37,7 +37,26 @@ pub fn once(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBu
 }
 
 pub fn apt(packages: &[&str]) -> Result<()> {
-    let names = packages.join(" ");
+    let apt_get = updated_apt_get(&packages.join(" "))?;
+    run(installer(&apt_get).args(["install", "--no-install-recommends"]).args(packages))
+}
+
+/// Unpacks one Debian package into `folder`, without its dependencies.
+pub fn deb(folder: &Path, package: &str) -> Result<()> {
+    if !succeeds(&["apt-cache", "show", package]) {
+        updated_apt_get(package)?;
+    }
+    eprintln!("Fetching {package}");
+    let download = tempfile::tempdir_in(folder)?;
+    // apt's own user could not write to the cache.
+    let mut apt_get = installer(&["apt-get", "-qq", "-o", "APT::Sandbox::User=root", "download", package]);
+    run(apt_get.current_dir(&download))?;
+    let file = fs::read_dir(&download)?.next().context("apt-get downloaded nothing")??;
+    run(installer(&["dpkg-deb", "--extract"]).arg(file.path()).arg(folder))
+}
+
+/// Refreshes apt's lists, and returns the words that run it as root.
+fn updated_apt_get(names: &str) -> Result<Vec<&'static str>> {
     ensure!(on_path("apt-get").is_some(), "there is no apt-get to install {names}");
     let as_root: &[&str] = if succeeds(&["sh", "-c", "test $(id -u) = 0"]) {
         &[]
@@ -53,7 +72,7 @@ pub fn apt(packages: &[&str]) -> Result<()> {
     if let Err(error) = run(installer(&apt_get).arg("update")) {
         eprintln!("warning: {error:#}");
     }
-    run(installer(&apt_get).args(["install", "--no-install-recommends"]).args(packages))
+    Ok(apt_get)
 }
 
 /// Creates a conda prefix that holds one package.
@@ -73,6 +92,14 @@ pub fn wheel(folder: &Path, package: &str) -> Result<()> {
     let mut pip = installer(&["python3", "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]);
     pip.args(["--only-binary=:all:", "--python-version=3.11", "--platform=manylinux_2_28_x86_64"]);
     run(pip.env("PIP_ROOT_USER_ACTION", "ignore").arg("--target").arg(folder).arg(package))
+}
+
+/// Installs wheels, with their dependencies, for the Python of a conda prefix.
+pub fn pip(prefix: &Path, packages: &[&str]) -> Result<()> {
+    eprintln!("Installing {}", packages.join(" "));
+    let python = prefix.join("bin/python");
+    let mut pip = installer(&[&python.to_string_lossy(), "-m", "pip", "install", "--quiet", "--no-compile"]);
+    run(pip.env("PIP_ROOT_USER_ACTION", "ignore").arg("--only-binary=:all:").args(packages))
 }
 
 /// A command whose chatter stays out of our own results.

@@ -18,9 +18,9 @@ use anyhow::{Result, bail};
 const USAGE: &str = "\
 Usage: cargo xtask TASK
 
-  setup          Install clang 22 and the HIP kit, as far as this machine allows
+  setup          Install clang 22, the HIP kit and the Python packages, as far as this machine allows
   test [ARGS]    Set up, run every test and list those skipped; ARGS go to `cargo test`
-  lint           Check formatting and run clippy
+  lint           Check formatting and run clippy, ruff and mypy
   hipcc ARGS     Compile a HIP program with the kit; ARGS go to clang++
   bench [ARGS]   Compare the engine with PoCL; see `bench --help`
   opcodes        Regenerate the opcode table from LLVM's disassembler
@@ -42,7 +42,7 @@ fn run(task: &str, arguments: &[OsString]) -> Result<()> {
     match (task, arguments) {
         ("setup", []) => setup::install_what_we_can(),
         ("test", _) => checks::test(arguments)?,
-        ("lint", []) => checks::lint().and_then(|()| lint_fuzz_targets())?,
+        ("lint", []) => checks::lint().and_then(|()| lint_fuzz_targets()).and_then(|()| checks::lint_python())?,
         ("hipcc", _) => hipcc(arguments)?,
         ("bench", _) => bench(arguments)?,
         ("opcodes", []) => opcodes::main()?,

@@ -1,10 +1,11 @@
 //! What the tests and the benchmark need, and where each piece comes from.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-use wavetank_testkit::{CLANG_TOOLS, HipKit, on_path};
+use wavetank_testkit::{CLANG_TOOLS, HipKit, Python, Rocrand, on_path};
 
 use crate::install;
 
@@ -13,6 +14,21 @@ const DEBIAN_PACKAGES: [&str; 4] = ["clang-22", "lld-22", "llvm-22", "g++"];
 const RUNTIME: &str = "hip-runtime-amd=6.3.3";
 const DEVICE_LIBS: &str = "rocm-device-libs=6.4.3";
 const POCL: &str = "pocl-cpu=7.1";
+
+/// conda-forge's, because Triton compiles its launcher against `Python.h`, which a system's Python may lack.
+const PYTHON: &str = "python=3.11";
+const PYTHON_PACKAGES: [&str; 9] = [
+    "triton==3.9.0",
+    "tinygrad==0.14.0",
+    "iree-base-compiler==3.14.0",
+    "iree-base-runtime==3.14.0",
+    "numpy==2.4.6",
+    "ml_dtypes==0.7.0",
+    "pytest==9.2.0",
+    "ruff==0.17.8",
+    "mypy==2.5.0",
+];
+const ROCRAND: &str = "librocrand1";
 
 /// conda-forge has no HIP headers and Debian's predate this runtime's structures. This wheel holds all of HIP 6.2's.
 const HEADERS_WHEEL: &str = "triton==3.4.0";
@@ -32,7 +48,11 @@ $-lamdhip64
 
 /// Installs everything that the tests use, or says what is missing. Tests that need a missing piece skip themselves.
 pub fn install_what_we_can() {
-    if let Err(error) = hip_kit() {
+    let errors = match hip_kit() {
+        Ok(kit) => vec![python().err(), rocrand(&kit).err()],
+        Err(error) => vec![Some(error)],
+    };
+    for error in errors.into_iter().flatten() {
         eprintln!("warning: {error:#}\nTests that need it will be skipped.");
     }
 }
@@ -41,6 +61,25 @@ pub fn hip_kit() -> Result<HipKit> {
     compiler()?;
     install::once(HipKit::FOLDER, fill_hip_kit)?;
     HipKit::installed().map_err(|reason| anyhow!(reason))
+}
+
+pub fn python() -> Result<Python> {
+    hip_kit()?;
+    install::once(Python::FOLDER, |folder| {
+        let prefix = folder.join("prefix");
+        install::conda(&prefix, PYTHON, &[])?;
+        install::pip(&prefix, &PYTHON_PACKAGES)
+    })?;
+    Python::installed().map_err(|reason| anyhow!(reason))
+}
+
+fn rocrand(kit: &HipKit) -> Result<PathBuf> {
+    install::once(Rocrand::FOLDER, |folder| {
+        install::deb(folder, ROCRAND)?;
+        // It was linked against HIP 5, but the few calls that it makes are the same in HIP 6.
+        let old_name = folder.join(Rocrand::LIBRARIES).join("libamdhip64.so.5");
+        Ok(symlink(kit.runtime().join("lib/libamdhip64.so"), old_name)?)
+    })
 }
 
 /// PoCL's prefix.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::clang::{self, CLANG_CXX};
-use crate::skip;
+use crate::{build_folder, skip};
 
 /// The file that an installation writes last, in its folder of the cache.
 pub const COMPLETE_MARKER: &str = "complete";
@@ -75,7 +75,7 @@ impl HipKit {
         }
         compiler.arg("-O2").args(flags);
 
-        let folder = programs_folder().join(format!("{:016x}", fingerprint(&compiler, source)));
+        let folder = build_folder().join("hip-programs").join(format!("{:016x}", fingerprint(&compiler, source)));
         let program = folder.join(source.file_stem().expect("the source has a name"));
         fs::create_dir_all(&folder).expect("the target folder is writable");
         let lock = File::create(folder.join(".lock")).expect("the target folder is writable");
@@ -94,12 +94,6 @@ impl HipKit {
         compiler.arg(format!("--rocm-device-lib-path={}", self.device_libs().display()));
         clang::code_object(compiler.arg("-O2").args(flags), "kernel.cl", source)
     }
-}
-
-/// Beside the `deps` folder that holds the running test.
-fn programs_folder() -> PathBuf {
-    let test = env::current_exe().expect("the test has a path");
-    test.ancestors().nth(2).expect("the test is in the target folder").join("hip-programs")
 }
 
 fn fingerprint(compiler: &Command, source: &Path) -> u64 {

@@ -11,6 +11,7 @@ mod clang;
 mod floats;
 mod hip_kit;
 mod host_program;
+mod python;
 pub mod random_cpp;
 mod skip;
 
@@ -21,11 +22,19 @@ pub use clang::{CLANG_TOOLS, Clang};
 pub use floats::FloatFormat;
 pub use hip_kit::{COMPLETE_MARKER, HipKit, cache_folder};
 pub use host_program::HostProgram;
+pub use python::{Python, Rocrand};
 pub use skip::{SKIP_LOG_VARIABLE, skip};
 
 /// The root of the checkout.
 pub fn workspace_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is in crates/")
+}
+
+/// The profile's folder, such as `target/debug`, that holds the running test or task.
+fn build_folder() -> PathBuf {
+    let program = env::current_exe().expect("the program has a path");
+    let folder = program.ancestors().skip(1).find(|folder| !folder.ends_with("deps"));
+    folder.expect("the program is in the target folder").to_owned()
 }
 
 /// A program on `PATH`, with no skip if it is absent.

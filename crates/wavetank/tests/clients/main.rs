@@ -1,0 +1,1 @@
+//! Runs software that other people wrote for ROCm, unmodified, under `wavetank run`.
