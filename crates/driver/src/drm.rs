@@ -4,8 +4,8 @@ use wavetank_machine::Machine;
 
 use crate::backing::PAGE;
 use crate::ioctl::{Ioctl, Plain, Result, UserPointer, structures, zeroed};
-use crate::kfd::{CLOCK_HZ, VIRTUAL_MEMORY};
-use crate::unsupported;
+use crate::kfd::{CLOCK_HZ, Kfd, VIRTUAL_MEMORY};
+use crate::{gem, unsupported};
 
 /// The family letter of its ioctls.
 pub(crate) const FAMILY: u8 = b'd';
@@ -20,6 +20,7 @@ const DEVICE_INFO: u32 = 0x16;
 /// The register that says how images are tiled, and the value that we give it: one pipe and one bank.
 const GB_ADDR_CONFIG: u32 = 0x263e;
 pub(crate) const IMAGE_TILING: u32 = 0;
+const SHARES_HOST_MEMORY: u64 = 1;
 
 structures! {
     struct Text { len: u64, bytes: UserPointer }
@@ -51,7 +52,8 @@ structures! {
     }
 }
 
-pub(crate) fn ioctl(machine: &Machine, call: Ioctl) -> Result {
+pub(crate) fn ioctl(kfd: &Kfd, call: Ioctl) -> Result {
+    let machine = kfd.machine();
     match call.number() {
         VERSION => call.with(|version: &mut Version| {
             version.numbers = [3, 57, 0];
@@ -69,7 +71,7 @@ pub(crate) fn ioctl(machine: &Machine, call: Ioctl) -> Result {
             (DEVICE_INFO, _) => query.reply(device_info(machine)),
             (other, _) => Err(unsupported(&format!("AMDGPU_INFO query {other:#04x}"))),
         }),
-        other => Err(unsupported(&format!("DRM ioctl {other:#04x}"))),
+        other => gem::ioctl(kfd, call).unwrap_or_else(|| Err(unsupported(&format!("DRM ioctl {other:#04x}")))),
     }
 }
 
@@ -101,6 +103,7 @@ fn device_info(machine: &Machine) -> DeviceInfo {
         engine_clock: u64::from(device.max_engine_clk_fcompute) * 1000,
         memory_clock: u64::from(device.mem_clk_max) * 1000,
         compute_units: machine.compute_units(),
+        flags: if machine.is_apu() { SHARES_HOST_MEMORY } else { 0 },
         virtual_memory: VIRTUAL_MEMORY,
         address_alignment: PAGE as u32,
         fragment_size: 2 << 20,

@@ -5,9 +5,12 @@
 
 mod backing;
 mod drm;
+mod gem;
 mod ioctl;
 mod kfd;
 mod loaded_code;
+pub mod mappings;
+mod memory;
 mod process;
 mod settings;
 mod supervision;
@@ -32,6 +35,8 @@ pub enum Error {
     Memory(io::Error),
     #[error("{0}")]
     Settings(String),
+    #[error("the runtime reserves {} GiB of addresses for this machine, beyond the limit of {} MiB; raise `ulimit -v`", .needed >> 30, .limit >> 20)]
+    AddressLimit { needed: u64, limit: u64 },
 }
 
 /// Writes a line to the program's stderr in one piece. If that is closed, there is nobody to tell.
@@ -39,12 +44,16 @@ fn report(line: std::fmt::Arguments) {
     io::stderr().write_all(format!("{line}\n").as_bytes()).ok();
 }
 
+fn report_once(line: String) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if lock(&SAID).insert(line.clone()) {
+        report(format_args!("{line}"));
+    }
+}
+
 /// Refuses a request, and names it the first time.
 fn unsupported(what: &str) -> Errno {
-    static NAMED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if lock(&NAMED).insert(what.into()) {
-        report(format_args!("warning: wavetank does not support {what}"));
-    }
+    report_once(format!("warning: wavetank does not support {what}"));
     Errno(libc::EOPNOTSUPP)
 }
 

@@ -1,5 +1,6 @@
 //! The driver's life in a process: which calls are ours, and when it starts.
 
+use std::cell::Cell;
 use std::ffi::{CStr, CString, OsString};
 use std::os::fd::{OwnedFd, RawFd};
 use std::os::unix::ffi::OsStringExt;
@@ -9,6 +10,7 @@ use std::{fs, process};
 use wavetank_gpu::Options;
 use wavetank_machine::Machine;
 
+use crate::backing::Limit;
 use crate::ioctl::{Errno, Ioctl};
 use crate::kfd::{self, Kfd};
 use crate::topology::{KFD_NODE, MACHINE_FILE, NAMES_FILE, RENDER_NODE, STAND_INS};
@@ -17,7 +19,7 @@ use crate::{Error, Settings, drm, report};
 /// Where a path that we stand in for leads.
 pub struct Route {
     pub path: CString,
-    /// If so, opening it means [`open_device`], and `path` is an empty file for other calls to find.
+    /// If so, opening it means [`open_device`], and `path` is a character device for other calls to find.
     pub is_device: bool,
 }
 
@@ -34,7 +36,10 @@ pub fn route(path: &CStr) -> Option<Route> {
     let relative = [ours.as_bytes(), rest].concat();
     let is_node = relative == KFD_NODE.as_bytes() || relative.starts_with(RENDER_NODE.as_bytes());
     let path = Settings::of_this_process()?.files.join(OsString::from_vec(relative));
-    Some(Route { is_device: is_node && path.exists(), path: CString::new(path.into_os_string().into_vec()).ok()? })
+    if is_node && path.exists() {
+        return Some(Route { is_device: true, path: c"/dev/null".into() });
+    }
+    Some(Route { is_device: false, path: CString::new(path.into_os_string().into_vec()).ok()? })
 }
 
 struct Driver {
@@ -54,6 +59,7 @@ impl Driver {
         let options = Options { threads: settings.threads, fast_mfma: settings.fast_mfma, ..Options::default() };
         let kfd = Kfd::new(&machine, &options)?;
         crate::supervision::attach(&settings.supervision, kfd.devices());
+        check_address_limit(&machine)?;
         Ok(Self { process: process::id(), kfd })
     }
 
@@ -64,6 +70,36 @@ impl Driver {
         }
         report(format_args!("error: this process cannot use the GPU, as it was forked after its parent had begun to"));
         Err(Errno::NO_DEVICE)
+    }
+}
+
+/// ROCr reserves addresses for each XCD's scratch memory, and crashes if it cannot.
+fn check_address_limit(machine: &Machine) -> Result<(), Error> {
+    const SCRATCH_PER_XCD: u64 = 4 << 30;
+    const ALL_ELSE: u64 = 2 << 30;
+    let needed = SCRATCH_PER_XCD * u64::from(machine.xcd_count()) * u64::from(machine.num_gpus()) + ALL_ELSE;
+    let limit = Limit::AddressSpace.bytes().filter(|&limit| limit < needed);
+    limit.map_or(Ok(()), |limit| Err(Error::AddressLimit { needed, limit }))
+}
+
+thread_local!(static IS_VISITING: Cell<bool> = const { Cell::new(false) });
+
+/// A thread's stay in the driver. The calls that we make meanwhile come back through the hooks, and must pass by.
+pub(crate) struct Visit {
+    pub kfd: &'static Kfd,
+}
+
+impl Visit {
+    /// `None` if this process has no driver running, or this thread is in it already.
+    pub fn begin() -> Option<Self> {
+        let driver = DRIVER.get()?.as_ref().filter(|driver| driver.process == process::id())?;
+        (!IS_VISITING.replace(true)).then(|| Self { kfd: &driver.kfd })
+    }
+}
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        IS_VISITING.set(false);
     }
 }
 
@@ -78,8 +114,9 @@ pub fn open_device() -> Result<OwnedFd, Errno> {
 pub fn ioctl(fd: RawFd, call: Ioctl) -> Option<Result<(), Errno>> {
     let driver = DRIVER.get()?.as_ref()?;
     let is_ours = matches!(call.family(), kfd::FAMILY | drm::FAMILY) && driver.kfd.backing.is_behind(fd);
+    let _visit = is_ours.then(Visit::begin);
     is_ours.then(|| match call.family() {
         kfd::FAMILY => driver.kfd().inspect(|_| crate::supervision::note_ioctl(call.number()))?.ioctl(call),
-        _ => drm::ioctl(driver.kfd()?.machine(), call),
+        _ => drm::ioctl(driver.kfd()?, call),
     })
 }

@@ -1,7 +1,7 @@
 //! The library that `wavetank run` preloads. Each hook asks the driver whether a call is meant for the GPU, and passes
 //! every other call on untouched.
 //!
-//! `open` and `ioctl` are variadic in C. On the hosts that we support, their optional argument travels in the register
+//! `open`, `ioctl` and `mremap` are variadic in C. On the hosts that we support, their optional argument travels in the register
 //! that a fixed one would, so the hooks declare it as fixed.
 #![allow(unsafe_code)]
 
@@ -19,6 +19,10 @@ trait Failed {
 }
 
 impl Failed for c_int {
+    const FAILED: Self = -1;
+}
+
+impl Failed for isize {
     const FAILED: Self = -1;
 }
 
@@ -56,6 +60,8 @@ macro_rules! forward {
         }
     }};
 }
+
+mod mappings;
 
 /// Defines hooks for functions that take a path. `$on_device` gives the result of one that opens a device node.
 macro_rules! path_hooks {
@@ -107,6 +113,13 @@ path_hooks! {
     [stat, stat64, lstat, lstat64] (path: Path, status: Opaque) -> c_int;
     [fstatat, fstatat64] (folder: c_int, path: Path, status: Opaque, flags: c_int) -> c_int;
     [statx] (folder: c_int, path: Path, flags: c_int, mask: c_uint, status: Opaque) -> c_int;
+    [chdir] (path: Path) -> c_int;
+    [readlink, listxattr, llistxattr] (path: Path, answer: Opaque, room: usize) -> isize;
+    [readlinkat] (folder: c_int, path: Path, answer: Opaque, room: usize) -> isize;
+    [getxattr, lgetxattr] (path: Path, name: Path, answer: Opaque, room: usize) -> isize;
+    // Programs built for glibc before 2.33 call these in place of `stat` and its kin.
+    [__xstat, __xstat64, __lxstat, __lxstat64] (version: c_int, path: Path, status: Opaque) -> c_int;
+    [__fxstatat, __fxstatat64] (version: c_int, folder: c_int, path: Path, status: Opaque, flags: c_int) -> c_int;
 }
 
 /// # Safety

@@ -19,6 +19,11 @@ structures! {
     struct Allocate { address: u64, size: u64, handle: u64, mmap_offset: u64, gpu_id: u32, flags: u32 }
     struct MapMemory { handle: u64, gpu_ids: UserPointer, count: u32, done: u32 }
     struct AvailableMemory { bytes: u64, gpu_id: u32, pad: u32 }
+    struct ExportHandle { handle: u64, share: [u32; 4], gpu_id: u32, flags: u32 }
+    struct ImportHandle { handle: u64, address: u64, mmap_offset: u64, share: [u32; 4], gpu_id: u32, flags: u32 }
+    struct ExportDmaBuf { handle: u64, flags: u32, fd: u32 }
+    struct DmaBufInfo { size: u64, metadata: u64, metadata_size: u32, gpu_id: u32, flags: u32, fd: u32 }
+    struct ImportDmaBuf { address: u64, handle: u64, gpu_id: u32, fd: u32 }
     struct Svm { start: u64, size: u64, operation: u32, count: u32 }
     struct SvmAttribute { kind: u32, value: u32 }
 

@@ -13,13 +13,15 @@ use wavetank_gpu::{AddressMap, Device, Options, PRIVATE_APERTURE, SHARED_APERTUR
 use wavetank_machine::Machine;
 
 use self::abi::*;
+pub(crate) use self::buffers::pages_at;
 use self::events::Events;
 use crate::backing::{self, Backing};
 use crate::drm::IMAGE_TILING;
 use crate::ioctl::{Errno, Ioctl, Result};
 use crate::loaded_code::LoadedCode;
+use crate::memory::{Pool, Space};
 use crate::topology::{self, Identity};
-use crate::{Error, unsupported};
+use crate::{Error, gem, unsupported};
 
 /// The family letter of its ioctls.
 pub(crate) const FAMILY: u8 = b'K';
@@ -37,36 +39,40 @@ struct Gpu {
 }
 
 pub(crate) struct Kfd {
-    pub backing: Backing,
+    pub backing: Arc<Backing>,
+    pub pool: Arc<Pool>,
+    pub space: Space,
+    pub objects: Mutex<gem::Objects>,
     gpus: Vec<Gpu>,
+    /// What any of the GPUs can reach.
     memory: Arc<AddressMap>,
     events: Arc<Events>,
     code: Arc<LoadedCode>,
     buffers: Mutex<buffers::Buffers>,
-    svm: Mutex<svm::Ranges>,
     queues: Mutex<queues::Queues>,
 }
 
 impl Kfd {
     pub fn new(machine: &Machine, options: &Options) -> Result<Self, Error> {
-        let backing = Backing::new().map_err(Error::Memory)?;
-        let memory = Arc::new(AddressMap::new());
+        let backing = Arc::new(Backing::new().map_err(Error::Memory)?);
+        let (pool, space) = (Pool::new(Arc::clone(&backing)), Space::new(machine.num_gpus() as usize));
+        let memory = space.map_of_all();
         let events = Arc::new(Events::new(Arc::clone(&memory)));
         let code = Arc::new(LoadedCode::default());
-        let gpu = |identity: Identity| {
-            let device = Device::new(machine.clone(), Arc::clone(&memory), options.clone())
+        let gpu = |(index, identity): (usize, Identity)| {
+            let device = Device::new(machine.clone(), space.map_of(index), options.clone())
                 .map_err(|error| Error::Machine(error.to_string()))?;
             let (events, code) = (Arc::clone(&events), Arc::clone(&code));
             device.set_interrupt_handler(Box::new(move |event| events.interrupt(event)));
             device.set_code_finder(Box::new(move |pc| code.find(pc)));
             let bytes = queues::DOORBELL_BYTES;
-            let doorbell_offset = backing.allocate(bytes, bytes).map_err(Error::Memory)?;
+            let doorbell_offset = backing.allocate(bytes).map_err(Error::Memory)?;
             let doorbells = backing.words(doorbell_offset, bytes).map_err(Error::Memory)?;
             Ok(Gpu { id: identity.gpu_id, device: Arc::new(device), doorbell_offset, doorbells })
         };
-        let gpus = topology::identities(machine)?.into_iter().map(gpu).collect::<Result<_, Error>>()?;
-        let (buffers, svm, queues) = Default::default();
-        Ok(Self { backing, gpus, memory, events, code, buffers, svm, queues })
+        let gpus = topology::identities(machine)?.into_iter().enumerate().map(gpu).collect::<Result<_, Error>>()?;
+        let (buffers, objects, queues) = Default::default();
+        Ok(Self { backing, pool, space, objects, gpus, memory, events, code, buffers, queues })
     }
 
     pub fn devices(&self) -> Vec<Arc<Device>> {
@@ -104,9 +110,14 @@ impl Kfd {
             0x17 => call.with(|&mut handle| self.free(handle)),
             0x18 => call.with(|args| self.map(args)),
             0x19 => call.with(|args| self.unmap(args)),
+            0x1c => call.with(|args| self.describe_dma_buf(args)),
+            0x1d => call.with(|args| self.import_dma_buf(args)),
             0x20 => call.with(|args| self.svm(args, call.after::<Svm>())),
-            0x21 => call.with(set_xnack_mode),
+            0x21 => call.with(|mode| self.set_xnack_mode(mode)),
             0x23 => call.with(|args: &mut AvailableMemory| answer(&mut args.bytes, self.available_vram(args.gpu_id)?)),
+            0x24 => call.with(|args| self.export_dma_buf(args)),
+            0x80 => call.with(|args| self.import_handle(args)),
+            0x81 => call.with(|args| self.export_handle(args)),
             0x25 => call.with(|args: &mut RuntimeEnable| {
                 self.code.set_rendezvous(args.r_debug);
                 answer(&mut args.capabilities, DRIVER_HANDLES_CORE_DUMPS)
@@ -130,6 +141,14 @@ impl Kfd {
 
     fn gpu_index(&self, gpu_id: u32) -> Result<usize> {
         self.gpus.iter().position(|gpu| gpu.id == gpu_id).ok_or(Errno::INVALID)
+    }
+
+    /// A negative mode asks for the current one.
+    fn set_xnack_mode(&self, mode: &mut u32) -> Result {
+        if mode.cast_signed() >= 0 {
+            self.space.set_xnack(*mode != 0);
+        }
+        answer(mode, self.space.has_xnack().into())
     }
 
     fn apertures(&self, args: &mut ProcessApertures) -> Result {
@@ -160,23 +179,13 @@ fn answer<T>(place: &mut T, value: T) -> Result {
     Ok(())
 }
 
-/// A negative mode asks for the current one.
-fn set_xnack_mode(mode: &mut u32) -> Result {
-    if mode.cast_signed() > 0 { Err(unsupported("XNACK (HSA_XNACK=1)")) } else { answer(mode, 0) }
-}
-
 fn name_of_unsupported(number: u8) -> &'static str {
     match number {
         0x06 => "GET_PROCESS_APERTURES",
         0x0d..=0x10 | 0x26 => "debugging",
         0x1b => "GET_QUEUE_WAVE_STATE",
-        0x1c => "GET_DMABUF_INFO",
-        0x1d => "IMPORT_DMABUF",
         0x1f => "SMI_EVENTS",
         0x22 => "CRIU_OP",
-        0x24 => "EXPORT_DMABUF",
-        0x80 => "IPC_IMPORT_HANDLE",
-        0x81 => "IPC_EXPORT_HANDLE",
         0x83 => "CROSS_MEMORY_COPY",
         0x84 => "RLC_SPM",
         0x85 => "PC_SAMPLE",
