@@ -61,6 +61,7 @@ macro_rules! forward {
     }};
 }
 
+mod allocator;
 mod mappings;
 
 /// Defines hooks for functions that take a path. `$on_device` gives the result of one that opens a device node.

@@ -102,6 +102,11 @@ fn with_xnack_kernels_use_any_pointer_that_the_host_can() {
 }
 
 #[test]
+fn an_allocator_that_unmaps_is_never_called_back() {
+    assert_passes(MI300A, "HSA_XNACK=1", "own_allocator", "");
+}
+
+#[test]
 fn taking_memory_from_under_a_kernel_gives_a_report() {
     for name in ["unmapped", "replaced", "moved", "unmapped_device", "freed"] {
         assert_faults(MI300X, "", name, "that was freed");
