@@ -160,6 +160,13 @@ pub(crate) fn thread_name() -> [u8; 16] {
     name
 }
 
+/// Lets a GPU reach memory that stays the test's.
+#[cfg(test)]
+pub(crate) fn lend(map: &wavetank_gpu::AddressMap, start: u64, len: u64, writable: bool) {
+    // SAFETY: the pages of a borrowed region are probed before use.
+    unsafe { map.map(wavetank_gpu::Region { start, len, writable, borrowed: true }) }
+}
+
 pub(crate) fn is_mapped(span: &Span) -> bool {
     // SAFETY: an asynchronous `msync` does nothing but check its range.
     unsafe { libc::msync(span.start as _, (span.end - span.start) as usize, libc::MS_ASYNC) == 0 }

@@ -42,7 +42,7 @@ mod tests {
     #[test]
     fn ranges_agree_with_a_plain_array_and_keep_no_needless_entry() {
         let mut random = fastrand::Rng::with_seed(1);
-        let (mut ranges, mut model) = (Ranges::default(), [0_u8; 33]);
+        let (mut ranges, mut model) = (Ranges::<u8>::default(), [0; 33]);
         for _ in 0..2000 {
             let start = random.u64(0..32);
             let end = random.u64(start..=32);
