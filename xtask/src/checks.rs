@@ -16,13 +16,14 @@ pub fn lint() -> Result<()> {
     run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "--deny", "warnings"]))
 }
 
-/// ruff reads every Python file.
+/// ruff reads every Python file, and mypy those that `mypy.ini` names.
 pub fn lint_python() -> Result<()> {
     let python = setup::python()?;
     let check =
         |tool, arguments: &[&str]| run(python.command(python.tool(tool)).args(arguments).current_dir(workspace_root()));
     check("ruff", &["format", "--check"])?;
-    check("ruff", &["check"])
+    check("ruff", &["check"])?;
+    check("mypy", &[])
 }
 
 pub fn test(arguments: &[OsString]) -> Result<()> {
