@@ -1,7 +1,9 @@
 //! Runs software that other people wrote for ROCm, unmodified, under `wavetank run`.
 
+mod discovery;
 mod iree;
 mod rocrand;
+mod tinygrad;
 mod triton;
 
 use std::path::Path;
