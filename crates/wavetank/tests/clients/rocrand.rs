@@ -41,7 +41,7 @@ fn philox_gives_its_known_sequence_on_the_mi210() {
     let printed = str::from_utf8(&outcome.get_output().stdout).unwrap();
     let numbers: Vec<u32> = printed.split_whitespace().map(|number| number.parse().unwrap()).collect();
 
-    assert_eq!(numbers.len(), lengths.iter().sum());
+    assert_eq!(numbers.len(), lengths.iter().sum::<usize>());
     let expected = (0..).flat_map(|counter| philox([counter, 0, 0, 0], [seed as u32, (seed >> 32) as u32]));
     for (index, (number, expected)) in numbers.into_iter().zip(expected).enumerate() {
         assert_eq!(number, expected, "number {index}");
