@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wavetank_isa::{DecodeError, Instruction, decode};
+use wavetank_isa::{Class, DecodeError, Instruction, decode};
 
 use crate::code_cache::{Context, Settings};
 use crate::fault::Cause;
@@ -17,6 +17,7 @@ use crate::wave::Wave;
 const MAX_INSTRUCTIONS: usize = 256;
 /// Bounds the stack, where handlers call each other.
 const MAX_MICRO_OPS: usize = 320;
+const MATRIX_COST: u64 = 100;
 const LONGEST_INSTRUCTION: usize = 16;
 
 /// An instruction's place in memory and among the micro-ops. Waits and no-ops have an empty range.
@@ -31,6 +32,8 @@ pub(crate) struct Block {
     pub pc: u64,
     pub context: Context,
     pub steps: Vec<Step>,
+    /// What its matrix instructions cost beyond one each, in ordinary instructions.
+    pub surcharge: u64,
     ops: Vec<MicroOp>,
     /// Why the last instruction cannot run. That is a fault only if a wave gets there.
     pub refusal: Option<Cause>,
@@ -40,7 +43,8 @@ pub(crate) struct Block {
 
 impl Block {
     pub fn new(pc: u64, context: Context, settings: &Settings, memory: &mut Memory) -> Block {
-        let mut block = Block { pc, context, steps: Vec::new(), ops: Vec::new(), refusal: None, code: Vec::new() };
+        let mut block =
+            Block { pc, context, steps: Vec::new(), surcharge: 0, ops: Vec::new(), refusal: None, code: Vec::new() };
         // Under register indexing the context holds M0, which any instruction may change.
         let limit = if context.mode.indexes_registers() { 1 } else { MAX_INSTRUCTIONS };
         let mut surveyed = Surveyed::NONE;
@@ -66,6 +70,8 @@ impl Block {
         });
         self.ops[first_op..].iter_mut().for_each(|op| op.args.origin = self.steps.len() as u16);
         let next_pc = self.pc.wrapping_add(self.code.len() as u64);
+        self.surcharge +=
+            if fetched.as_ref().is_ok_and(|decoded| decoded.op.class() == Class::Matrix) { MATRIX_COST } else { 0 };
         self.steps.push(Step { pc, next_pc, instruction: fetched.ok(), ops: first_op..self.ops.len() });
         sequel
     }

@@ -50,7 +50,7 @@ impl Runner {
     pub fn slice<'a>(&'a mut self, memory: &'a AddressMap, platform: &'a dyn Platform) -> Slice<'a> {
         self.epoch += 1;
         let env = Env { memory: Memory::new(memory), platform, fault: None, interrupt: None };
-        Slice { runner: self, env, instructions: 0 }
+        Slice { runner: self, env, instructions: 0, surcharge: 0 }
     }
 
     #[inline(always)]
@@ -78,6 +78,7 @@ pub struct Slice<'a> {
     runner: &'a mut Runner,
     env: Env<'a>,
     instructions: u64,
+    surcharge: u64,
 }
 
 impl Slice<'_> {
@@ -86,7 +87,12 @@ impl Slice<'_> {
         self.instructions
     }
 
-    /// Runs a workgroup in whole blocks, until the slice has completed about `limit` instructions.
+    /// The slice's work so far, in ordinary instructions.
+    pub fn spent(&self) -> u64 {
+        self.instructions + self.surcharge
+    }
+
+    /// Runs a workgroup in whole blocks, until the slice has spent about `limit`.
     pub fn run(&mut self, workgroup: &mut Workgroup, limit: u64) -> Result<Progress, Box<Fault>> {
         self.with_lds(workgroup, |slice, workgroup| {
             // How many waves in a row have had nothing to do.
@@ -121,12 +127,13 @@ impl Slice<'_> {
     fn run_wave(&mut self, wave: &mut Wave, limit: u64, workgroup: [u32; 3]) -> Result<Flow, Box<Fault>> {
         wave.cursor = None;
         loop {
-            if self.instructions >= limit {
+            if self.spent() >= limit {
                 return Ok(Flow::Next);
             }
             let block = self.runner.block(wave, &mut self.env.memory);
             let (flow, number) = block.run(wave, &mut self.env);
             self.instructions += number as u64;
+            self.surcharge += block.surcharge;
             if flow == Flow::Jump {
                 self.instructions += 1;
                 continue;

@@ -156,12 +156,12 @@ impl Task {
 
     fn run_workgroups(&mut self, slice: &mut Slice) -> Result<Progress, Box<Fault>> {
         let (mut overall, mut waits) = (Progress::Waiting, 0);
-        while slice.instructions() < SLICE && waits <= self.residents.len() {
+        while slice.spent() < SLICE && waits <= self.residents.len() {
             if (std::mem::take(&mut self.wants_another) || self.residents.is_empty()) && self.start_workgroup() {
                 overall = Progress::Busy;
             }
             let Some(resident) = self.residents.front_mut() else { break };
-            let had_whole_slice = slice.instructions() == 0;
+            let had_whole_slice = slice.spent() == 0;
             let progress = match self.tracer.iter_mut().flatten().find(|tracer| tracer.follows(&resident.workgroup)) {
                 Some(tracer) => tracer.run(slice, &mut resident.workgroup)?,
                 None => slice.run(&mut resident.workgroup, SLICE)?,

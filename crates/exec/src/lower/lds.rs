@@ -99,7 +99,6 @@ impl Lowerer<'_> {
     }
 
     /// The source `lds_direct`: one value, whose address and type are in M0.
-    #[allow(dead_code)]
     pub(super) fn lds_direct(&mut self) -> Uniform {
         let handler = Handler::scalar(|cx| {
             let m0 = cx.wave.scalar(sreg::M0);

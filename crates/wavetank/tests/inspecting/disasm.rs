@@ -53,23 +53,9 @@ fn assert_example_agrees_with_llvm(kit: &HipKit, example: &str, level: &str, tar
     assert_reassembles(&folder, &listing, target);
 }
 
+/// Every fifth build, or all with `WAVETANK_ALL_EXAMPLES` set, which takes minutes.
 #[test]
 fn examples_read_as_in_llvm_and_reassemble() {
-    let (Some(kit), true) = (HipKit::find(), has_llvm()) else { return };
-    for (example, level, target) in [
-        ("black_scholes.hip", "-O0", "gfx906"),
-        ("gemm.hip", "-O3", "gfx908"),
-        ("softmax.hip", "-O3", "gfx90a"),
-        ("histogram.hip", "-O0", "gfx942"),
-        ("nbody.hip", "-O3", "gfx950"),
-    ] {
-        assert_example_agrees_with_llvm(&kit, example, level, target);
-    }
-}
-
-#[test]
-#[ignore = "compiles every example twice, which takes minutes"]
-fn every_example_reads_as_in_llvm_and_reassembles() {
     let (Some(kit), true) = (HipKit::find(), has_llvm()) else { return };
     let folder = workspace_root().join("examples");
     let mut names =
@@ -78,8 +64,9 @@ fn every_example_reads_as_in_llvm_and_reassembles() {
         std::fs::read_to_string(folder.join(name)).unwrap().contains("__global__") && name.ends_with(".hip")
     });
     names.sort();
+    let stride = if std::env::var_os("WAVETANK_ALL_EXAMPLES").is_some() { 1 } else { 5 };
     let builds = names.iter().flat_map(|name| [(name, "-O0"), (name, "-O3")]);
-    for ((name, level), isa) in builds.zip(Isa::ALL.iter().cycle()) {
+    for ((name, level), isa) in builds.zip(Isa::ALL.iter().cycle()).step_by(stride) {
         assert_example_agrees_with_llvm(&kit, name, level, isa.name());
     }
 }

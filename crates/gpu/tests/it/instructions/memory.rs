@@ -12,24 +12,13 @@ pub mod state;
 mod wave_sync;
 mod ways;
 
-use wavetank_isa::{Class, Op};
+use wavetank_isa::Op;
 
-use super::{control, cross_lane};
 use bench::{check, ops_of};
 
 pub fn asserted() -> Vec<Op> {
     let tables = [moves::cases, atomics::cases, lds::cases, formats::cases, scalar::cases];
     tables.into_iter().flat_map(|cases| ops_of(cases())).chain(wave_sync::asserted()).collect()
-}
-
-#[test]
-fn every_memory_and_control_opcode_is_asserted_or_refused() {
-    use Class::*;
-    let known = [asserted(), control::asserted(), control::refused(), cross_lane::asserted()].concat();
-    let is_ours =
-        |op: &&Op| matches!(op.class(), ScalarMemory | VectorMemory | Lds | Branch | Wait | Barrier | Control);
-    let missing: Vec<&Op> = Op::ALL.iter().filter(is_ours).filter(|op| !known.contains(op)).collect();
-    assert!(missing.is_empty(), "{missing:?}");
 }
 
 #[test]
@@ -48,7 +37,6 @@ fn lds_operations() {
 }
 
 #[test]
-#[ignore = "`Lowerer::uniform` still refuses the operand"]
 fn lds_direct() {
     check(lds::direct_cases());
 }

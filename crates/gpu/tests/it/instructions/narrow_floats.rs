@@ -201,7 +201,7 @@ impl Case<'_> {
                 "{}: element {index} of {source:e} times {scale:e} is {actual:e}, not {expected:e}",
                 self.text
             );
-            random = random << 1 ^ (random >> 31) * 197;
+            random = (random << 1) ^ ((random >> 31) * 197);
         }
         let written = self.first_written..self.first_written + self.elements * self.to.bits;
         let is_kept = |bit| field(before, 40, bit, 1) == field(after, 40, bit, 1);
