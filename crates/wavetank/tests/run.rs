@@ -141,6 +141,8 @@ fn the_runtime_sees_the_machine_file() {
     assert_eq!(seen("mi300x"), mi300x);
     let mi210 = "1 x AMD Instinct MI210, gfx90a:sramecc+:xnack-, 104 CUs, 64 GiB, 1700 MHz, 8192 KiB of L2\n";
     assert_eq!(seen("mi210"), mi210);
+    assert_eq!(stdout_of(run(&["--gpus", "3"]).arg(&query)), mi300x.replacen('1', "3", 1));
+    assert_stderr_has_in_order(run(&["--gpus", "0"]).arg(&query).assert().code(2).get_output(), &["--gpus 0: "]);
 
     let exported = stdout_of(isolated(WAVETANK).args(["gpu", "export", "mi300x"]));
     let mut file: serde_json::Value = serde_json::from_str(&exported).unwrap();

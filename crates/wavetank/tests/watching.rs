@@ -235,3 +235,50 @@ fn doctor_tries_the_runtime_and_says_what_is_missing() {
     assert!(!is_well && runtime["advice"].as_str().unwrap().contains("too old for gfx950"), "{runtime}");
     assert_eq!(compiler["status"], if Path::new("/opt/rocm/llvm").exists() { "ok" } else { "missing" });
 }
+
+/// Runs a script under `run` as a process group, and waits until it has printed a line.
+fn start_script(script: &str) -> (std::process::Child, impl Iterator<Item = String> + use<>) {
+    let mut child = wavetank(&["run", "sh", "-c", script]).process_group(0).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    lines.next().unwrap();
+    (child, lines)
+}
+
+fn kill(arguments: String) {
+    assert!(Command::new("sh").args(["-c", &format!("kill {arguments}")]).status().unwrap().success());
+}
+
+#[test]
+fn a_signal_reaches_the_program_once_whether_sent_to_wavetank_or_to_its_group() {
+    for group in ["", "-"] {
+        let script = "trap 'echo got' ABRT; trap 'exit 0' USR1; echo ready; while :; do :; done";
+        let (mut child, mut lines) = start_script(script);
+        kill(format!("-ABRT {group}{}", child.id()));
+        assert_eq!(lines.next().unwrap(), "got");
+        // Signals are passed on in order, so a second ABRT would come before this.
+        kill(format!("-USR1 {}", child.id()));
+        assert!(child.wait().unwrap().success());
+        assert_eq!(lines.count(), 0, "sent to `{group}`");
+    }
+}
+
+#[test]
+fn wavetank_stops_and_continues_with_the_program() {
+    let (mut child, mut lines) = start_script("echo ready; kill -STOP $$; echo resumed");
+    let is_stopped = || fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap().contains(") T ");
+    assert!((0..3000).any(|_| {
+        std::thread::sleep(Duration::from_millis(10));
+        is_stopped()
+    }));
+    kill(format!("-CONT {}", child.id()));
+    assert_eq!(lines.next().unwrap(), "resumed");
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn a_timeout_ends_orphans_too() {
+    let script = "(sleep 100 >/dev/null 2>&1 & echo $!); sleep 100";
+    let output = wavetank(&["run", "--timeout", "1", "sh", "-c", script]).output().unwrap();
+    assert_eq!(output.status.code(), Some(124));
+    assert!(!is_alive(String::from_utf8_lossy(&output.stdout).trim()));
+}

@@ -1,7 +1,7 @@
 //! Kernels' names, remembered, since finding one means reading its code object.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Mutex};
 
 use wavetank_exec::Grid;
@@ -15,8 +15,7 @@ const IDENTIFYING_BYTES: u64 = 2048;
 
 #[derive(Default)]
 pub(super) struct Names {
-    known: Mutex<HashMap<u64, Arc<str>>>,
-    hasher: RandomState,
+    known: Mutex<HashMap<(u64, u64), Arc<str>>>,
 }
 
 impl Names {
@@ -26,13 +25,15 @@ impl Names {
         let available = shared.memory.region_at(entry).map_or(0, |region| region.end() - entry);
         let mut code = vec![0; available.min(IDENTIFYING_BYTES) as usize];
         let code = shared.memory.read(entry, &mut code).map(|()| code).ok();
-        let identity = self.hasher.hash_one((object, grid.descriptor(), code));
+        // Fixed keys give an unnamed kernel the same label in every run.
+        let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one((grid.descriptor(), code));
+        let identity = (object, digest);
 
         let mut known = lock(&self.known);
         if known.len() >= MAX_REMEMBERED {
             known.clear();
         }
-        let find = || shared.kernel_name(object).unwrap_or_else(|| format!("(unnamed, at {object:#x})")).into();
+        let find = || shared.kernel_name(object).unwrap_or_else(|| format!("(unnamed {:08x})", digest as u32)).into();
         known.entry(identity).or_insert_with(find).clone()
     }
 }

@@ -81,6 +81,7 @@ struct Written {
     name: String,
     values: Vec<(usize, u64)>,
     bits: u32,
+    is_vector: bool,
 }
 
 impl Tracer {
@@ -126,7 +127,9 @@ impl Tracer {
 
     /// Writes whole lines at once, so that workers' lines do not mix.
     pub fn flush(&mut self) {
-        _ = std::io::stderr().write_all(std::mem::take(&mut self.output).as_bytes());
+        if std::io::stderr().write_all(std::mem::take(&mut self.output).as_bytes()).is_err() {
+            self.trace.waves.clear();
+        }
         self.last = None;
     }
 
@@ -136,11 +139,7 @@ impl Tracer {
             let lanes = |written: &Written| -> serde_json::Value {
                 let value =
                     |lane| written.values.iter().find(|(at, _)| *at == lane).map(|(_, value)| format!("{value:#x}"));
-                if written.name.starts_with(['v', 'a']) && written.name != "vcc" {
-                    (0..LANES).map(value).collect()
-                } else {
-                    value(0).into()
-                }
+                if written.is_vector { (0..LANES).map(value).collect() } else { value(0).into() }
             };
             let written: serde_json::Map<_, _> =
                 written.iter().map(|written| (written.name.clone(), lanes(written))).collect();
@@ -175,10 +174,11 @@ fn part(operand: Operand, skip: u8, count: u8) -> Operand {
 /// `exec` and `scc` are the values from before the instruction.
 fn written(instruction: &Instruction, wave: &Wave, exec: u64, scc: bool) -> Vec<Written> {
     let name = instruction.op.name();
-    let scalar = |name: String, value: u64, bits| Written { name, values: vec![(0, value)], bits };
+    let scalar = |name: String, value: u64, bits| Written { name, values: vec![(0, value)], bits, is_vector: false };
     let mut written = Vec::new();
     let only_reads = name.starts_with("s_cmpk") || name.starts_with("s_setreg") || name.ends_with("_fork");
-    for operand in [instruction.dst, instruction.mask_dst].into_iter().filter(|_| !only_reads) {
+    let swapped = if name.contains("_swap_b") { instruction.src[0] } else { Operand::None };
+    for operand in [wave.destination(instruction), swapped, instruction.mask_dst].into_iter().filter(|_| !only_reads) {
         let (Operand::Scalar { count, .. } | Operand::Vgpr { count, .. } | Operand::Agpr { count, .. }) = operand
         else {
             continue;
@@ -199,7 +199,12 @@ fn written(instruction: &Instruction, wave: &Wave, exec: u64, scc: bool) -> Vec<
                 exec
             };
             let values = (0..LANES).filter(|lane| mask >> lane & 1 != 0).map(|lane| (lane, read(lane))).collect();
-            written.push(Written { name: piece.to_string(), values, bits: 32 * u32::from(width) });
+            written.push(Written {
+                name: piece.to_string(),
+                values,
+                bits: 32 * u32::from(width),
+                is_vector: !is_scalar,
+            });
         }
     }
     if wave.exec() != exec && instruction.dst != (Operand::Scalar { first: sreg::EXEC, count: 2 }) {
@@ -212,9 +217,11 @@ fn written(instruction: &Instruction, wave: &Wave, exec: u64, scc: bool) -> Vec<
 }
 
 /// One value if all lanes agree, a formula if they rise evenly, and otherwise each active lane's.
-fn show(Written { name, values, bits }: &Written, mnemonic: &str) -> String {
-    let result_type = mnemonic.split('_').find(|word| matches!(*word, "f32" | "f64" | "f16" | "i32" | "u32" | "bf16"));
-    let is_float = !mnemonic.contains("cmp") && !name.starts_with('s') && name != "vcc" && !mnemonic.contains("cvt_pk");
+fn show(Written { values, bits, is_vector, .. }: &Written, mnemonic: &str) -> String {
+    let is_type =
+        |word: &&str| word.starts_with(['f', 'b', 'i', 'u']) && word.ends_with(|last: char| last.is_ascii_digit());
+    let result_type = mnemonic.split('_').find(is_type);
+    let is_float = *is_vector && !mnemonic.contains("cvt_pk");
     let number = |value: u64| match (result_type, bits) {
         (Some("f32"), 32) if is_float => format!("{:?}", f32::from_bits(value as u32)),
         (Some("f64"), 64) if is_float => format!("{:?}", f64::from_bits(value)),

@@ -13,7 +13,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use wavetank_driver::{Settings, Supervision};
 use wavetank_gpu::direct;
 use wavetank_machine::Machine;
@@ -22,7 +22,7 @@ pub use self::cache::Cache;
 use self::supervisor::{Ending, News, Supervisor};
 use super::launch::files;
 use super::options::MachineOptions;
-use super::watch::signals::{self, Signals};
+use super::watch::signals;
 use super::watch::{TIMED_OUT, WatchOptions};
 
 /// The statuses that a shell would give.
@@ -40,6 +40,10 @@ pub struct Args {
     #[command(flatten)]
     machine: MachineOptions,
 
+    /// How many GPUs the program sees [default: the machine file's `num_gpus`, or 1]
+    #[arg(long, value_name = "N")]
+    gpus: Option<u32>,
+
     #[command(flatten)]
     watch: WatchOptions,
 
@@ -54,6 +58,10 @@ pub struct Args {
 
 pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     let (machine, options) = args.machine.load()?;
+    let machine = match args.gpus {
+        Some(count) => machine.with_gpus(count).map_err(|reason| anyhow!("--gpus {count}: {reason}"))?,
+        None => machine,
+    };
     let (name, arguments) = args.command.split_first().expect("clap requires a program");
     let path = program::find(name).unwrap_or_default();
     files::check_outputs(&Vec::from_iter(&args.summary_json), &[&path, &PathBuf::from(&args.machine.gpu)])?;
@@ -67,8 +75,7 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
 
     let cache = Cache::open()?;
     let library = cache.library(system::preload_library())?;
-    let signals = Signals::catch(&supervisor::PASSED_ON)?;
-    let supervisor = Supervisor::start().context("cannot listen for the program's drivers")?;
+    let mut supervisor = Supervisor::start().context("cannot listen for the program's drivers")?;
     let summary = args.summary || args.summary_json.is_some();
     let supervision = Supervision { address: supervisor.address.clone(), summary, trace: args.watch.trace() };
     let settings = Settings {
@@ -82,13 +89,13 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     command.args(arguments).env("LD_PRELOAD", preloads(&library));
     command.env(Settings::VARIABLE, serde_json::to_string(&settings)?);
     system::pass_on_sigpipe(&mut command);
-    signals.hand_down(&mut command);
+    supervisor.signals.hand_down(&mut command);
     let child = match command.spawn() {
         Ok(child) => child,
         Err(error) => return Ok(explain_failed_start(name, &error)),
     };
     system::let_go_of_streams();
-    let ending = supervisor.wait(child, &signals, &args.watch)?;
+    let ending = supervisor.wait(child.id(), &args.watch)?;
 
     let news = supervisor.news();
     let note = unused_gpu(&news, name, is_static, &machine).map(|note| format!("note: {note}\n"));
@@ -97,6 +104,8 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(path) = &args.summary_json {
         files::save(path, news.summary.to_json().as_bytes())?;
     }
+    drop(news);
+    drop(supervisor);
     Ok(ExitCode::from(match ending {
         Ending::TimedOut => TIMED_OUT,
         Ending::Exited(status) => {

@@ -4,21 +4,20 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
-use std::process::{Child, ExitStatus};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
+use libc::{SIGCHLD, SIGCONT, SIGINT, SIGKILL, SIGPIPE, SIGSTOP, SIGTERM};
 use wavetank_driver::Message;
 use wavetank_gpu::Underway;
 
 use super::summary::Summary;
 use super::system;
-use crate::commands::watch::signals::{self, Signals};
+use crate::commands::watch::signals::{self, Signals, Witness};
 use crate::commands::watch::{Progress, TICK, WatchOptions, report_stop};
 
-pub const PASSED_ON: [libc::c_int; 9] =
-    [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH];
 /// How long a program that has timed out gets to end by itself.
 const GRACE: Duration = Duration::from_secs(2);
 /// How long we wait for the last words of processes that have ended. Others may outlive the program.
@@ -55,6 +54,8 @@ impl News {
 pub struct Supervisor {
     /// The name of our socket. It is abstract, so nothing is left behind.
     pub address: String,
+    pub signals: Signals,
+    witness: Witness,
     listener: UnixListener,
     news: Arc<Mutex<News>>,
 }
@@ -66,9 +67,13 @@ pub enum Ending {
 
 impl Supervisor {
     pub fn start() -> io::Result<Supervisor> {
+        // Our own writes raise SIGPIPE.
+        let signals = Signals::catch(&Vec::from_iter((1..=libc::SIGRTMAX()).filter(|&number| number != SIGPIPE)))?;
+        let witness = signals.witness()?;
+        signals::adopt_orphans();
         let address = format!("wavetank-{}-{:016x}", std::process::id(), fastrand::u64(..));
         let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&address)?)?;
-        Ok(Supervisor { address, listener, news: Arc::default() })
+        Ok(Supervisor { address, signals, witness, listener, news: Arc::default() })
     }
 
     /// The program is forked first, while we have one thread.
@@ -91,53 +96,62 @@ impl Supervisor {
         lock(&self.news)
     }
 
-    pub fn wait(&self, mut child: Child, signals: &Signals, options: &WatchOptions) -> io::Result<Ending> {
+    pub fn wait(&mut self, program: u32, options: &WatchOptions) -> io::Result<Ending> {
         self.accept_drivers()?;
         let (started, mut progress) = (Instant::now(), Progress::new(options));
         loop {
             let left = options.timeout.map(|timeout| timeout.saturating_sub(started.elapsed()));
-            let signal = signals.wait(left.map_or(TICK, |left| left.min(TICK)));
-            if let Some(signal) = signal.filter(|signal| signal.number != SIGCHLD) {
-                if signal.number == SIGINT {
-                    progress.show(&[]);
-                    report_stop(None, &self.news().underway(AFTERGLOW));
-                }
-                if signal.is_sent {
-                    signals::send(child.id(), signal.number);
-                }
+            let signal = self.signals.wait(left.map_or(TICK, |left| left.min(TICK)));
+            if signal == Some(SIGINT) {
+                progress.show(&[]);
+                report_stop(None, &self.news().underway(AFTERGLOW));
             }
-            if let Some(status) = child.try_wait()? {
-                self.drain();
-                return Ok(Ending::Exited(status));
+            if let Some(signal) =
+                signal.filter(|&signal| signal != SIGCHLD && !self.witness.shared_with(program, signal))
+            {
+                signals::send(program, signal);
+            }
+            for (_, status) in std::iter::from_fn(signals::changed_child).filter(|(child, _)| *child == program) {
+                if status.stopped_signal().is_none() {
+                    self.drain();
+                    return Ok(Ending::Exited(status));
+                }
+                // The shell watches us, not the program.
+                signals::send(std::process::id(), SIGSTOP);
             }
             let underway = self.news().underway(Duration::ZERO);
             if left == Some(Duration::ZERO) {
                 drop(progress);
                 report_stop(options.timeout, &underway);
-                return self.stop(child, signals).map(|()| Ending::TimedOut);
+                self.stop_everything();
+                return Ok(Ending::TimedOut);
             }
             progress.show(&underway);
         }
     }
 
-    /// Ends the program and everything that it started.
-    fn stop(&self, mut child: Child, signals: &Signals) -> io::Result<()> {
-        let mut family = system::descendants(child.id());
-        family.extend(self.news().by_process.iter().filter(|(_, process)| process.ended.is_none()).map(|(id, _)| id));
-        family.iter().for_each(|&process| signals::send(process, SIGTERM));
-        let asked = Instant::now();
-        while asked.elapsed() < GRACE
-            && (child.try_wait()?.is_none() || family.iter().any(|&id| system::is_running(id)))
-        {
-            signals.wait(TICK / 10);
+    /// Ends the program and all that it started.
+    fn stop_everything(&self) {
+        let family = || {
+            let mut family = system::descendants(std::process::id());
+            family.retain(|&process| {
+                ![std::process::id(), self.witness.process].contains(&process) && system::is_running(process)
+            });
+            family
+        };
+        for signal in [SIGTERM, SIGCONT] {
+            family().into_iter().for_each(|process| signals::send(process, signal));
         }
-        family
-            .iter()
-            .filter(|&&process| system::is_running(process))
-            .for_each(|&process| signals::send(process, SIGKILL));
-        child.wait()?;
+        let asked = Instant::now();
+        while !family().is_empty() && asked.elapsed() < 2 * GRACE {
+            family()
+                .into_iter()
+                .filter(|_| asked.elapsed() > GRACE)
+                .for_each(|process| signals::send(process, SIGKILL));
+            self.signals.wait(TICK / 10);
+        }
+        while signals::changed_child().is_some() {}
         self.drain();
-        Ok(())
     }
 
     fn drain(&self) {

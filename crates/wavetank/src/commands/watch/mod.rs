@@ -51,7 +51,7 @@ impl WatchOptions {
     /// Watches a device of this process from now on. A timeout or Ctrl-C ends the process.
     pub fn watch(&self, device: &Arc<Device>) -> io::Result<Watcher> {
         self.trace().into_iter().for_each(|trace| device.set_trace(trace));
-        let signals = Signals::catch(&[libc::SIGINT])?;
+        let signals = Signals::catch(if signals::is_ignored(libc::SIGINT) { &[] } else { &[libc::SIGINT] })?;
         let (device, timeout, started) = (device.clone(), self.timeout, Instant::now());
         let progress = Arc::new(Mutex::new(Some(Progress::new(self))));
         let watcher = Watcher(progress.clone());
@@ -67,7 +67,7 @@ impl WatchOptions {
                     *progress = None;
                     report_stop(timeout, &underway);
                     match signal {
-                        Some(signal) => signals::die_of(signal.number),
+                        Some(signal) => signals::die_of(signal),
                         None => std::process::exit(TIMED_OUT.into()),
                     }
                 }
@@ -139,5 +139,8 @@ pub fn report_stop(timeout: Option<Duration>, underway: &[Underway]) {
         );
         report.extend(waves.iter().map(|line| format!("  {line}\n")));
     }
-    _ = io::stderr().write_all(report.as_bytes());
+    // A full pipe must not hold up the stop.
+    let (written, is_written) = std::sync::mpsc::channel();
+    _ = std::thread::Builder::new().spawn(move || written.send(io::stderr().write_all(report.as_bytes())));
+    _ = is_written.recv_timeout(Duration::from_secs(1));
 }

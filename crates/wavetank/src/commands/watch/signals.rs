@@ -3,17 +3,15 @@
 
 use std::io;
 use std::mem::zeroed;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::os::unix::net::UnixDatagram;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use libc::c_int;
 
-pub struct Signal {
-    pub number: c_int,
-    /// A process sent it. The terminal's signals go to the whole job, and need no passing on.
-    pub is_sent: bool,
-}
+/// How long a witness may take to tell of a signal, on a loaded host.
+const WITNESS_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Signals {
     caught: libc::sigset_t,
@@ -41,14 +39,37 @@ impl Signals {
         }
     }
 
-    pub fn wait(&self, at_most: Duration) -> Option<Signal> {
+    pub fn wait(&self, at_most: Duration) -> Option<c_int> {
         let timeout = libc::timespec { tv_sec: at_most.as_secs() as _, tv_nsec: at_most.subsec_nanos().into() };
-        // SAFETY: `siginfo_t` is plain data, and every pointer is to a live value.
-        let (number, info) = unsafe {
-            let mut info: libc::siginfo_t = zeroed();
-            (libc::sigtimedwait(&self.caught, &mut info, &timeout), info)
+        // SAFETY: both pointers are to live values.
+        let number = unsafe { libc::sigtimedwait(&self.caught, std::ptr::null_mut(), &timeout) };
+        (number > 0).then_some(number)
+    }
+
+    /// Starts a witness. Call it while this process has one thread.
+    pub fn witness(&self) -> io::Result<Witness> {
+        let (ours, theirs) = UnixDatagram::pair()?;
+        ours.set_read_timeout(Some(WITNESS_DELAY))?;
+        // SAFETY: the child only makes system calls, on values that are live, and never returns.
+        let process = unsafe {
+            let (parent, process) = (libc::getpid(), libc::fork());
+            if process == 0 {
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+                // Under our name, `pkill wavetank` would look like a signal to the group.
+                libc::prctl(libc::PR_SET_NAME, c"signal-witness".as_ptr());
+                for stream in 0..3 {
+                    libc::close(stream);
+                }
+                while libc::getppid() == parent {
+                    _ = theirs.send(&[libc::sigwaitinfo(&self.caught, std::ptr::null_mut()) as u8]);
+                }
+                libc::_exit(0);
+            }
+            process
         };
-        (number > 0).then_some(Signal { number, is_sent: info.si_code <= 0 })
+        u32::try_from(process)
+            .map(|process| Witness { process, socket: ours, heard: Vec::new() })
+            .map_err(|_| io::Error::last_os_error())
     }
 
     /// Has a child start with the signals that we started with, and die if we are killed.
@@ -64,6 +85,57 @@ impl Signals {
                 Ok(())
             })
         };
+    }
+}
+
+/// A process of our group that does nothing but tell us which signals it gets. Nothing else distinguishes a signal sent
+/// to us, which the program must be given, from one sent to the group, which the program has already.
+pub struct Witness {
+    pub process: u32,
+    socket: UnixDatagram,
+    heard: Vec<u8>,
+}
+
+impl Witness {
+    /// Whether `program` got the signal that we have just taken.
+    pub fn shared_with(&mut self, program: u32, number: c_int) -> bool {
+        let mut byte = [0];
+        while !self.heard.contains(&(number as u8)) && self.socket.recv(&mut byte).is_ok() {
+            self.heard.extend(byte);
+        }
+        let was_heard = self.heard.extract_if(.., |heard| *heard == number as u8).count() > 0;
+        // SAFETY: the calls only ask.
+        was_heard && unsafe { libc::getpgid(program as libc::pid_t) == libc::getpgrp() }
+    }
+}
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        send(self.process, libc::SIGKILL);
+        // SAFETY: a null status asks for none.
+        unsafe { libc::waitpid(self.process as libc::pid_t, std::ptr::null_mut(), 0) };
+    }
+}
+
+/// The next child that has ended or stopped, if there is one.
+pub fn changed_child() -> Option<(u32, ExitStatus)> {
+    let mut status = 0;
+    // SAFETY: the pointer is to a live value.
+    let process = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG | libc::WUNTRACED) };
+    (process > 0).then(|| (process as u32, ExitStatus::from_raw(status)))
+}
+
+/// Has the orphans among our descendants become our children, so that we can still find them.
+pub fn adopt_orphans() {
+    // SAFETY: the call touches no memory.
+    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
+}
+
+pub fn is_ignored(number: c_int) -> bool {
+    // SAFETY: `sigaction` is plain data, and with no new action the call only reads the current one.
+    unsafe {
+        let mut action: libc::sigaction = zeroed();
+        libc::sigaction(number, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
     }
 }
 
