@@ -15,6 +15,7 @@ const GET_CLIENT: u8 = 0x05;
 const AMDGPU_INFO: u8 = 0x45;
 
 const ACCELERATION_WORKS: u32 = 0x00;
+const ENGINE_COUNT: u32 = 0x03;
 const READ_REGISTERS: u32 = 0x15;
 const DEVICE_INFO: u32 = 0x16;
 /// The register that says how images are tiled, and the value that we give it: one pipe and one bank.
@@ -67,6 +68,8 @@ pub(crate) fn ioctl(kfd: &Kfd, call: Ioctl) -> Result {
         }),
         AMDGPU_INFO => call.with(|query: &mut Query| match (query.query, query.detail) {
             (ACCELERATION_WORKS, _) => query.reply(1_u32),
+            // The render node takes no commands, for any kind of engine.
+            (ENGINE_COUNT, _) => query.reply(0_u32),
             (READ_REGISTERS, [GB_ADDR_CONFIG, 1]) => query.reply(IMAGE_TILING),
             (DEVICE_INFO, _) => query.reply(device_info(machine)),
             (other, _) => Err(unsupported(&format!("AMDGPU_INFO query {other:#04x}"))),

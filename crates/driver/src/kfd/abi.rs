@@ -7,7 +7,7 @@ structures! {
     struct AcquireVm { drm_fd: u32, gpu_id: u32 }
     /// The start of several arguments: an address, then the GPU that it is for.
     struct GpuAddress { address: u64, gpu_id: u32, pad: u32 }
-    struct MemoryPolicy { alternate_aperture: [u64; 2], gpu_id: u32, policies: [u32; 3] }
+    struct MemoryPolicy { alternate_aperture: [u64; 2], gpu_id: u32, policies: [u32; 2], flags: u32 }
     struct TrapHandler { code_and_data: [u64; 2], gpu_id: u32, pad: u32 }
     struct ClockCounters { counters: [u64; 3], frequency: u64, gpu_id: u32, pad: u32 }
     struct ProcessApertures { nodes: UserPointer, count: u32, pad: u32 }

@@ -30,6 +30,7 @@ pub(crate) const CLOCK_HZ: u64 = 1_000_000_000;
 const APERTURE_BYTES: u64 = 1 << 32;
 /// Unless the driver takes on core dumps, the runtime attempts one of its own at each failure.
 const DRIVER_HANDLES_CORE_DUMPS: u32 = 1 << 31;
+const HIGH_PRECISION_MFMA: u32 = 1;
 
 struct Gpu {
     id: u32,
@@ -125,7 +126,13 @@ impl Kfd {
 
             // These set up what the engine has no use for, and cannot change a result: cache policy, the runtime's
             // scratch memory and trap handler, page tables, a queue's share of the compute units and of the GWS.
-            0x04 => call.with(|args: &mut MemoryPolicy| self.gpu_index(args.gpu_id).map(drop)),
+            0x04 => call.with(|args: &mut MemoryPolicy| {
+                // This flag does change results, but refusing it would stop the runtime from starting.
+                if args.flags & HIGH_PRECISION_MFMA != 0 {
+                    unsupported("HSA_HIGH_PRECISION_MODE, and ignores it");
+                }
+                self.gpu_index(args.gpu_id).map(drop)
+            }),
             0x11 => call.with(|args: &mut GpuAddress| self.gpu_index(args.gpu_id).map(drop)),
             0x13 => call.with(|args: &mut TrapHandler| self.gpu_index(args.gpu_id).map(drop)),
             0x15 => call.with(|args: &mut AcquireVm| self.gpu_index(args.gpu_id).map(drop)),
@@ -135,6 +142,8 @@ impl Kfd {
                 self.check_queue(args.queue_id)
             }),
 
+            // ROCm 5 probes this at start-up, and carries on when Linux's own driver refuses it.
+            0x82 => Err(Errno::INVALID),
             number => Err(unsupported(&format!("KFD ioctl {number:#04x} ({})", name_of_unsupported(number)))),
         }
     }
@@ -186,9 +195,12 @@ fn name_of_unsupported(number: u8) -> &'static str {
         0x1b => "GET_QUEUE_WAVE_STATE",
         0x1f => "SMI_EVENTS",
         0x22 => "CRIU_OP",
+        0x27 => "CREATE_PROCESS",
         0x83 => "CROSS_MEMORY_COPY",
         0x84 => "RLC_SPM",
         0x85 => "PC_SAMPLE",
+        0x86 => "PROFILER",
+        0x87 => "AIS_OP",
         _ => "unknown",
     }
 }
