@@ -10,7 +10,7 @@ use wavetank_testkit::{CLANG_TOOLS, HipKit, Python, Rocrand, on_path};
 use crate::install;
 
 /// clang finds the C++ library for a HIP program's host side through g++.
-const DEBIAN_PACKAGES: [&str; 4] = ["clang-22", "lld-22", "llvm-22", "g++"];
+const DEBIAN_PACKAGES: [&str; 7] = ["clang-22", "lld-22", "llvm-22", "g++", "clang-tools-22", "rocminfo", "cmake"];
 const RUNTIME: &str = "hip-runtime-amd=6.3.3";
 const DEVICE_LIBS: &str = "rocm-device-libs=6.4.3";
 const POCL: &str = "pocl-cpu=7.1";
@@ -88,7 +88,12 @@ pub fn pocl() -> Result<PathBuf> {
 }
 
 fn compiler() -> Result<()> {
-    let present = || CLANG_TOOLS.iter().chain(&["llvm-mc-22"]).all(|name| on_path(name).is_some());
+    let present = || {
+        CLANG_TOOLS
+            .iter()
+            .chain(&["llvm-mc-22", "offload-arch-22", "rocminfo", "ctest"])
+            .all(|name| on_path(name).is_some())
+    };
     if present() {
         return Ok(());
     }

@@ -4,7 +4,7 @@ use wavetank_machine::Machine;
 
 use crate::backing::PAGE;
 use crate::ioctl::{Ioctl, Plain, Result, UserPointer, structures, zeroed};
-use crate::kfd::{CLOCK_HZ, Kfd, VIRTUAL_MEMORY};
+use crate::kfd::{Kfd, VIRTUAL_MEMORY};
 use crate::{gem, unsupported};
 
 /// The family letter of its ioctls.
@@ -102,7 +102,7 @@ fn device_info(machine: &Machine) -> DeviceInfo {
         family: device.family_id,
         shader_engines: device.num_shader_engines,
         arrays_per_engine: device.num_shader_arrays_per_engine,
-        counter_clock: (CLOCK_HZ / 1000) as u32,
+        counter_clock: 1000 * wavetank_gpu::REAL_TIME_MEGAHERTZ,
         engine_clock: u64::from(device.max_engine_clk_fcompute) * 1000,
         memory_clock: u64::from(device.mem_clk_max) * 1000,
         compute_units: machine.compute_units(),

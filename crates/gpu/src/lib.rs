@@ -16,6 +16,7 @@ pub use allocation::Allocation;
 pub use device::{Device, Options};
 pub use failure::{Failure, FailureKind};
 pub use job::{Running, Statistics};
+pub use platform::REAL_TIME_MEGAHERTZ;
 pub use symbols::CodeFinder;
 pub use threads::spawn_quiet;
 pub use watch::{Finished, Recorder, Trace, Underway, WaveChoice};

@@ -5,6 +5,9 @@ use std::time::Instant;
 use wavetank_exec::{Platform, WaveSync};
 use wavetank_machine::Machine;
 
+/// The rate of `s_memrealtime`, and so of `wall_clock64()`.
+pub const REAL_TIME_MEGAHERTZ: u32 = 100;
+
 pub(crate) struct Untimed {
     started: Instant,
     megahertz: u64,
@@ -38,7 +41,7 @@ impl Platform for Untimed {
     }
 
     fn real_time(&self) -> u64 {
-        self.ticks(100)
+        self.ticks(REAL_TIME_MEGAHERTZ.into())
     }
 
     /// Workgroups are dealt to the XCDs in turn, and there to the shader engines and their CUs.

@@ -16,6 +16,10 @@ int main() {
               gpu.multiProcessorCount, gpu.totalGlobalMem >> 30, gpu.clockRate / 1000, gpu.l2CacheSize >> 10);
   std::fflush(stdout);
 
+  int wall_clock_kilohertz;
+  HIP(hipDeviceGetAttribute(&wall_clock_kilohertz, hipDeviceAttributeWallClockRate, 0));
+  REQUIRE(wall_clock_kilohertz == 100'000);
+
   void *first, *second;
   size_t most = gpu.totalGlobalMem / 4 * 3;
   HIP(hipMalloc(&first, most));
