@@ -76,7 +76,8 @@ fn streams_arguments_and_status_pass_through() {
 
 #[test]
 fn signals_reach_the_program_and_its_death_reaches_us() {
-    let handled = r#""$0" run -- sh -c 'trap "echo caught; exit 7" TERM; kill $0; sleep 0' $$"#;
+    let handled =
+        r#""$0" run -- sh -c 'trap "echo caught; exit 7" TERM; kill $0; for i in $(seq 300); do sleep 0.1; done' $$"#;
     isolated("sh").args(["-c", &format!("exec {handled}"), WAVETANK]).assert().code(7).stdout("caught\n");
     assert_eq!(shell("kill -USR1 $$").output().unwrap().status.signal(), Some(libc::SIGUSR1));
 }

@@ -79,7 +79,8 @@ fn a_timeout_kills_a_program_that_ignores_requests() {
 
 /// Starts the endless kernel, and returns `wavetank`'s process and the program's id.
 fn start_stuck(program: &Path) -> (std::process::Child, String) {
-    let mut command = wavetank(&["run"]);
+    // Tests started in the background of a script inherit an ignored SIGINT.
+    let mut command = wavetank(&["run", "env", "--default-signal=INT"]);
     let mut child = command
         .arg(program)
         .arg("hang")

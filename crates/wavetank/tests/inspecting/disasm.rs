@@ -61,7 +61,7 @@ fn examples_read_as_in_llvm_and_reassemble() {
     let mut names =
         Vec::from_iter(folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()));
     names.retain(|name| {
-        std::fs::read_to_string(folder.join(name)).unwrap().contains("__global__") && name.ends_with(".hip")
+        name.ends_with(".hip") && std::fs::read_to_string(folder.join(name)).unwrap().contains("__global__")
     });
     names.sort();
     let stride = if std::env::var_os("WAVETANK_ALL_EXAMPLES").is_some() { 1 } else { 5 };
