@@ -1,0 +1,1 @@
+//! Metrics, roofline, comparison and advice from a recording.

@@ -1,0 +1,1 @@
+//! Counters for each dispatch, and the workload folders that hold them.

@@ -1,0 +1,1 @@
+//! Terminal, CSV, JSON and SVG views of an analysis.
