@@ -41,7 +41,20 @@ impl<'a> Evaluator<'a> {
         let MetricRef { id, key, name, unit, explanation, .. } = metric.clone();
         let (formula, method, terms, inputs) = Default::default();
         let value = self.value(&key);
-        Explanation { id, key, name, unit, explanation, formula, value, peak: None, terms, inputs, method, dispatches: 0 }
+        Explanation {
+            id,
+            key,
+            name,
+            unit,
+            explanation,
+            formula,
+            value,
+            peak: None,
+            terms,
+            inputs,
+            method,
+            dispatches: 0,
+        }
     }
 }
 
