@@ -1,8 +1,31 @@
 //! Metrics, roofline, comparison and advice from a recording.
+//!
+//! [`analyse`] gives every figure of a report; [`compare`] and [`Condition`] work on its results.
 
+mod analysis;
+mod comparison;
+mod condition;
+mod diagnosis;
+mod filters;
+mod kernels;
 mod metrics;
+mod roofline;
+mod selection;
+mod text;
 
+pub use analysis::{Analysis, Request, analyse};
+pub use comparison::{Compared, ComparedBlock, ComparedKernel, ComparedRow, ComparedTable, Comparison, compare};
+pub use condition::{Condition, ConditionError, Outcome, Run};
+pub use diagnosis::{
+    Bound, Diagnosis, Evidence, Finding, FindingKind, Occupancy, Severity, SourceLocation, Unit, Utilisation, Verdict,
+};
+pub use filters::{DispatchFilter, FilterError, KernelFilter, NamePattern, Ranges};
+pub use kernels::{DispatchSummary, KernelSummary, plain_name};
 pub use metrics::{
     Average, Blank, Block, BlockFilter, Cell, Evaluator, Explanation, Input, MetricRef, Normalisation, Row, Table,
     Term, UnknownMetric, catalogue, find_metric,
 };
+pub use roofline::{
+    BandwidthCeiling, CeilingSource, ComputeCeiling, Intensity, MemoryLevel, Precision, Roofline, RooflinePoint,
+};
+pub use selection::SelectionError;

@@ -1,0 +1,85 @@
+//! One recording and one request in, every figure of a report out.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+use wavetank_recording::{Layout, Origin, Recording, System};
+
+use crate::diagnosis::Diagnosis;
+use crate::filters::{DispatchFilter, KernelFilter};
+use crate::kernels::{DispatchSummary, KernelSummary};
+use crate::metrics::{Average, Block, BlockFilter, Evaluator, Normalisation};
+use crate::roofline::Roofline;
+use crate::selection::{Selection, SelectionError};
+
+/// What to analyse. The values of one filter add up, the filters narrow each other, and an empty one keeps all.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub kernels: Vec<KernelFilter>,
+    pub dispatches: Vec<DispatchFilter>,
+    pub gpus: Vec<u64>,
+    /// The tables to compute. Diagnoses and the roofline need none.
+    pub blocks: BlockFilter,
+    pub normalisation: Normalisation,
+    pub average: Average,
+    /// How many of the selected kernels get a diagnosis, from the top. `None` is all.
+    pub max_diagnoses: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Analysis {
+    pub name: String,
+    pub path: PathBuf,
+    pub origin: Origin,
+    pub layout: Layout,
+    /// Block 1.
+    pub system: System,
+    pub normalisation: Normalisation,
+    pub average: Average,
+    /// Block 0: the kernels that pass the dispatch and GPU filters, by total time. The kernel filter only marks them,
+    /// so that an index means the same with and without it.
+    pub kernels: Vec<KernelSummary>,
+    /// Those that pass all filters, as recorded.
+    pub dispatches: Vec<DispatchSummary>,
+    /// Over all of `dispatches`.
+    pub blocks: Vec<Block>,
+    pub roofline: Roofline,
+    /// In the order of `kernels`.
+    pub diagnoses: Vec<Diagnosis>,
+    /// The reader's, and then the analysis's own.
+    pub warnings: Vec<String>,
+    /// For each of `dispatches`, its row in the recording, as [`Evaluator::new`] takes them.
+    #[serde(skip)]
+    pub rows: Vec<usize>,
+}
+
+impl Analysis {
+    /// The diagnosis of the kernel at this place in `kernels`.
+    pub fn diagnosis(&self, kernel: usize) -> Option<&Diagnosis> {
+        self.diagnoses.binary_search_by_key(&kernel, |diagnosis| diagnosis.kernel).ok().map(|at| &self.diagnoses[at])
+    }
+}
+
+pub fn analyse(recording: &Recording, request: &Request) -> Result<Analysis, SelectionError> {
+    let selection = Selection::new(recording, request)?;
+    let (bandwidths, rates, points, notes) = Default::default();
+    let roofline = Roofline { source: crate::CeilingSource::Peak, bandwidths, rates, points, notes };
+    let diagnoses = Vec::new();
+    let evaluator = Evaluator::new(recording, &selection.rows, request.normalisation, request.average);
+    Ok(Analysis {
+        name: recording.name.clone(),
+        path: recording.path.clone(),
+        origin: recording.origin.clone(),
+        layout: recording.layout,
+        system: recording.system.clone(),
+        normalisation: request.normalisation,
+        average: request.average,
+        dispatches: selection.dispatches(recording),
+        blocks: evaluator.blocks(&request.blocks),
+        roofline,
+        diagnoses,
+        warnings: recording.warnings.iter().cloned().chain(selection.warnings).collect(),
+        kernels: selection.kernels,
+        rows: selection.rows,
+    })
+}

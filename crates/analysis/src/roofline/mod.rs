@@ -1,0 +1,5 @@
+//! The roofline.
+
+mod types;
+
+pub use types::*;
