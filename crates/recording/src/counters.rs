@@ -57,6 +57,11 @@ impl Column {
         into.extend(rows.iter().map(|&row| self.value(row)));
     }
 
+    /// Whether no row has a value.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.chunks.iter().all(|chunk| matches!(chunk, Chunk::Same(value) if value.is_nan()))
+    }
+
     /// Appends [`CHUNK_ROWS`] values, or fewer if they are the last.
     pub(crate) fn push_chunk(&mut self, values: &[f64]) {
         debug_assert!(self.rows.is_multiple_of(CHUNK_ROWS) && values.len() <= CHUNK_ROWS);

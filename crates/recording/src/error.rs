@@ -13,4 +13,19 @@ impl Error {
     pub(crate) fn new(path: &Path, cause: impl ToString) -> Self {
         Self { path: path.to_owned(), line: None, cause: cause.to_string() }
     }
+
+    pub(crate) fn at(path: &Path, line: u64, cause: impl ToString) -> Self {
+        Self { line: Some(line), ..Self::new(path, cause) }
+    }
+}
+
+/// Text from a file, made short and printable for a message.
+pub(crate) fn excerpt(bytes: &[u8]) -> String {
+    const LONGEST: usize = 60;
+    let text = String::from_utf8_lossy(bytes);
+    let mut short: String = text.chars().take(LONGEST).map(|c| if c.is_control() { '?' } else { c }).collect();
+    if text.chars().nth(LONGEST).is_some() {
+        short.push_str("...");
+    }
+    short
 }

@@ -3,9 +3,22 @@
 //! [`Recording::open`] hides the differences between the generations of AMD's profiler: whatever
 //! the layout, a counter, a column of `sysinfo.csv` and a ceiling each have one name.
 
+mod ceilings;
+mod config;
 mod counters;
 mod error;
+mod folder;
+mod launch;
+mod limits;
+mod long;
+mod names;
+mod number;
+mod read;
+mod rocpd;
+mod sysinfo;
 mod system;
+mod table;
+mod wide;
 
 use std::path::{Path, PathBuf};
 
@@ -41,8 +54,8 @@ pub struct Recording {
 impl Recording {
     /// Reads a workload folder, a folder that holds just one, or the folder of a file in one.
     /// `progress` is told the bytes read so far and their total.
-    pub fn open(path: &Path, _progress: &dyn Fn(u64, u64)) -> Result<Self, Error> {
-        Err(Error::new(path, "no layout of workload folder is supported"))
+    pub fn open(path: &Path, progress: &dyn Fn(u64, u64)) -> Result<Self, Error> {
+        read::recording(path, progress)
     }
 
     /// A recording that comes from no folder.
