@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Row, ffi};
 
 use crate::launch::{Kernels, Launch};
 use crate::long::Gatherer;
@@ -47,6 +47,11 @@ fn open(path: &Path) -> Result<Connection, Failure> {
 fn read_rows(path: &Path, gatherer: &mut Gatherer, kernels: &mut Kernels) -> Result<(), Failure> {
     let database = open(path)?;
     let everything = database.prepare("SELECT * FROM counters_collection")?;
+    // SQLite misses a cut within the last page, and reads zeros.
+    let page_bytes: u32 = database.query_row("PRAGMA page_size", [], |row| row.get(0))?;
+    if !fs::metadata(path)?.len().is_multiple_of(page_bytes.into()) {
+        return Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), None).into());
+    }
     let present: Vec<&str> = everything.column_names().collect();
     let optional = ["guid", "agent_id", "grid_size", "workgroup_size", "lds_block_size", "scratch_size"].into_iter();
     let optional = optional.chain(["vgpr_count", "accum_vgpr_count", "sgpr_count", "start", "end"]);

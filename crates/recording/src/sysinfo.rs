@@ -52,6 +52,9 @@ const FIGURES: [&[&str]; 19] = [
     &["num_hbm_channels", "num_memory_channels"],
 ];
 
+/// Only shown, so they may hold anything.
+const UNUSED_FIGURES: [&str; 3] = ["cpu_memory", "gpu_memory", "gpu_chip_id"];
+
 const L2_CHANNELS_PER_XCD: f64 = 16.0;
 /// What one channel moves in a cycle of the memory clock.
 const HBM_CHANNEL_BYTES: f64 = 32.0;
@@ -72,7 +75,11 @@ pub fn read(path: &Path, log: &Log) -> Result<(System, bool), Error> {
         let name_among = |known: &[(usize, &str)]| known.iter().find(|(at, _)| *at == column).map(|n| n.1.to_owned());
         fields.push(match name_among(&figures) {
             Some(name) => (name, figure(&table, column)?),
-            None => (name_among(&texts).unwrap_or_else(|| header.to_lowercase().replace(' ', "_")), table.text(column)),
+            None => {
+                let name = name_among(&texts).unwrap_or_else(|| header.to_lowercase().replace(' ', "_"));
+                let figure = UNUSED_FIGURES.contains(&name.as_str()).then(|| figure(&table, column).ok());
+                (name, figure.flatten().unwrap_or_else(|| table.text(column)))
+            }
         });
     }
 

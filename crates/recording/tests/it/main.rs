@@ -1,0 +1,6 @@
+mod bad_input;
+mod folders;
+mod layouts;
+mod references;
+mod rig;
+mod spreadsheets;
