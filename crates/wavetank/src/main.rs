@@ -22,6 +22,8 @@ enum Command {
     Run(commands::run::Args),
     Launch(commands::launch::Args),
     Demo(commands::demo::Args),
+    #[command(alias = "analyse")]
+    Analyze(Box<commands::analyze::Args>),
     Inspect(commands::inspect::Args),
     Disasm(commands::disasm::Args),
     Gpu(commands::gpu::Args),
@@ -34,6 +36,7 @@ fn main() -> ExitCode {
         Command::Run(args) => commands::run::main(args),
         Command::Launch(args) => commands::launch::main(args),
         Command::Demo(args) => commands::demo::main(args),
+        Command::Analyze(args) => commands::analyze::main(*args),
         Command::Inspect(args) => commands::inspect::main(args),
         Command::Disasm(args) => commands::disasm::main(args),
         Command::Gpu(args) => commands::gpu::main(args),

@@ -1,5 +1,6 @@
 //! One module for each subcommand.
 
+pub mod analyze;
 pub mod demo;
 pub mod disasm;
 pub mod doctor;

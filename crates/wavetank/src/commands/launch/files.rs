@@ -69,7 +69,11 @@ pub fn save_results(buffers: &[Buffer]) -> Result<()> {
 }
 
 pub fn save(path: &Path, bytes: &[u8]) -> Result<()> {
-    persist(stage(path, |file| Ok(file.write_all(bytes)?))?)
+    save_with(path, |file| Ok(file.write_all(bytes)?))
+}
+
+pub fn save_with(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    persist(stage(path, write)?)
 }
 
 fn stage(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<(TempPath, PathBuf)> {

@@ -1,0 +1,103 @@
+//! What limits one kernel, and what to try.
+
+use std::io::Result;
+
+use wavetank_analysis::{Analysis, Diagnosis, Finding, Occupancy, Severity};
+
+use super::page::bar;
+use super::{Fit, Grid, Ink, Line, Page};
+use crate::number::{fixed, percent, rounded};
+use crate::text::{kernel_name, sentence, wrap};
+
+/// Findings that would run past `last_line` of the page are only named.
+pub fn write(page: &mut Page, analysis: &Analysis, diagnosis: &Diagnosis, last_line: usize) -> Result<()> {
+    write_title(page, analysis, diagnosis.kernel)?;
+    let verdict = &diagnosis.verdict;
+    page.paragraph("  ", Ink::Yellow, &verdict.headline)?;
+    page.paragraph("  ", Ink::Plain, &verdict.explanation)?;
+    if !verdict.not_judged.is_empty() {
+        page.paragraph("  ", Ink::Dim, &sentence(&format!("not judged: {}", verdict.not_judged.join("; "))))?;
+    }
+    page.gap()?;
+    write_bars(page, diagnosis)?;
+
+    page.heading("Findings")?;
+    if diagnosis.findings.is_empty() {
+        return page.paragraph("  ", Ink::Plain, "None: these counters show no common fault.");
+    }
+    for (place, finding) in diagnosis.findings.iter().enumerate() {
+        let lines = |text: &str, indent: usize| wrap(text, page.text_width() - indent).len();
+        let (rest, needed) = (&diagnosis.findings[place..], 1 + lines(&finding.detail, 5) + lines(&finding.advice, 10));
+        if place > 0 && page.lines + needed + usize::from(rest.len() > 1) > last_line {
+            let titles: Vec<_> = rest.iter().map(|finding| finding.title).collect();
+            return page.paragraph(Ink::Dim.on("  Also (--all): "), Ink::Plain, &titles.join("; "));
+        }
+        write_finding(page, place + 1, finding)?;
+    }
+    Ok(())
+}
+
+pub fn write_title(page: &mut Page, analysis: &Analysis, kernel: usize) -> Result<()> {
+    let lead = format!("Kernel {kernel}: ");
+    page.gap()?;
+    page.line(Ink::Bold.on(&lead) + Ink::Bold.on(kernel_name(&analysis.kernels[kernel].name, page.width - lead.len())))
+}
+
+/// No unit can pass its peak, but clocks and passes that differ a little can make it seem to.
+pub fn share_of_peak(share: f64) -> Line {
+    if (0.0..=110.0).contains(&share) { percent(share).into() } else { Ink::Red.on(format!("!{}", percent(share))) }
+}
+
+fn write_bars(page: &mut Page, diagnosis: &Diagnosis) -> Result<()> {
+    let columns = (page.width.saturating_sub(40) / 2).clamp(8, 30);
+    let mut grid = Grid::new([("Speed of light", Fit::Left), ("", Fit::Left), ("", Fit::Right), ("", Fit::Wrap)]);
+    for unit in &diagnosis.speed_of_light {
+        let ink = if diagnosis.verdict.unit == Some(unit.unit) { Ink::Yellow } else { Ink::Blue };
+        let rates = format!("{} of {} {}", rounded(unit.achieved), rounded(unit.peak), unit.rate_unit);
+        grid.row([unit.name.into(), bar(unit.percent, columns, ink), share_of_peak(unit.percent), Ink::Dim.on(rates)]);
+    }
+    if let Some(occupancy) = &diagnosis.occupancy {
+        let (share, detail) = describe_occupancy(occupancy);
+        grid.row(["Occupancy".into(), bar(share, columns, Ink::Blue), share_of_peak(share), Ink::Dim.on(detail)]);
+    }
+    if diagnosis.speed_of_light.is_empty() && diagnosis.occupancy.is_none() { Ok(()) } else { grid.write(page) }
+}
+
+pub fn describe_occupancy(occupancy: &Occupancy) -> (f64, String) {
+    let (slots, allowed) = (occupancy.max_waves_per_cu, occupancy.theoretical_waves_per_cu);
+    let waves = occupancy.achieved_waves_per_cu.unwrap_or(f64::from(allowed));
+    let detail = match occupancy.achieved_waves_per_cu {
+        Some(_) if allowed < slots => format!("; {allowed} fit ({})", occupancy.limited_by),
+        None if allowed < slots => format!(" fit ({})", occupancy.limited_by),
+        Some(_) => String::new(),
+        None => " fit".into(),
+    };
+    (100.0 * waves / f64::from(slots.max(1)), format!("{} of {slots} waves per CU{detail}", rounded(waves)))
+}
+
+pub fn severity_ink(severity: Severity) -> Ink {
+    match severity {
+        Severity::High => Ink::Red,
+        Severity::Medium => Ink::Yellow,
+        Severity::Low => Ink::Cyan,
+    }
+}
+
+fn write_finding(page: &mut Page, rank: usize, finding: &Finding) -> Result<()> {
+    let saving = match finding.saving_percent {
+        saving if saving >= 1.0 && page.width >= 72 => format!("  could save about {}%", fixed(saving, 0)),
+        _ => String::new(),
+    };
+    page.line(
+        Line::from(format!("{rank:3}. ")) + severity_ink(finding.severity).on(finding.title) + Ink::Dim.on(saving),
+    )?;
+    page.paragraph("     ", Ink::Plain, &finding.detail)?;
+    for place in finding.locations.iter().take(3) {
+        page.paragraph(
+            "     ",
+            Ink::Dim,
+            &format!("at {}:{} ({})", place.file, place.line, percent(place.share_percent)),
+        )?;
+    }
+    page.paragraph(Ink::Green.on("     Try: "), Ink::Plain, &finding.advice)
+}

@@ -1,0 +1,88 @@
+//! Lays out a table to fit the page.
+
+use std::io::Result;
+
+use super::page::{Ink, Line, Page};
+use crate::text::{kernel_name, width, wrap};
+
+const INDENT: usize = 2;
+const GUTTER: usize = 2;
+/// A column that can give way keeps at least this width.
+const NARROWEST: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fit {
+    Left,
+    Right,
+    /// Goes on in further lines when the page is too narrow.
+    Wrap,
+    /// Holds kernels' names, which are shortened when the page is too narrow.
+    Kernel,
+}
+
+#[derive(Default)]
+pub struct Grid {
+    columns: Vec<(String, Fit)>,
+    rows: Vec<Vec<Line>>,
+}
+
+impl Grid {
+    pub fn new<T: Into<String>>(columns: impl IntoIterator<Item = (T, Fit)>) -> Self {
+        Self { columns: columns.into_iter().map(|(heading, fit)| (heading.into(), fit)).collect(), rows: Vec::new() }
+    }
+
+    pub fn row(&mut self, cells: impl IntoIterator<Item = Line>) {
+        self.rows.push(cells.into_iter().collect());
+    }
+
+    /// Headings wrap first, then the widest columns that can give way do. Numbers are never cut.
+    fn widths(&self, page_width: usize) -> Vec<usize> {
+        let content = |at: usize| self.rows.iter().filter_map(|row| row.get(at)).map(Line::width).max().unwrap_or(0);
+        let (mut widths, mut floors) = (Vec::new(), Vec::new());
+        for (at, (heading, _)) in self.columns.iter().enumerate() {
+            widths.push(content(at).max(width(heading)).min(page_width));
+            floors.push(content(at).max(heading.split(' ').map(width).max().unwrap_or(0)));
+        }
+        let room = page_width.saturating_sub(INDENT + GUTTER * widths.len().saturating_sub(1));
+        let gives_way = |at: usize| matches!(self.columns[at].1, Fit::Wrap | Fit::Kernel);
+        while widths.iter().sum::<usize>() > room {
+            let widest =
+                |can: &dyn Fn(usize) -> bool| (0..widths.len()).filter(|at| can(*at)).max_by_key(|at| widths[*at]);
+            let long_heading = widest(&|at| widths[at] > floors[at].max(NARROWEST));
+            let text = || widest(&|at| gives_way(at) && widths[at] > NARROWEST);
+            let Some(at) = long_heading.or_else(text).or_else(|| widest(&|at| widths[at] > floors[at])) else { break };
+            widths[at] -= 1;
+        }
+        widths
+    }
+
+    pub fn write(&self, page: &mut Page) -> Result<()> {
+        let widths = self.widths(page.width);
+        let wrapped = |text: &str, ink: Ink, width| wrap(text, width).into_iter().map(|line| ink.on(line)).collect();
+        let headings = self.columns.iter().zip(&widths).map(|((text, _), width)| wrapped(text, Ink::Dim, *width));
+        self.write_row(page, &widths, headings.collect())?;
+        for row in &self.rows {
+            let cells = row.iter().zip(&self.columns).zip(&widths).map(|((cell, (_, fit)), width)| match fit {
+                Fit::Wrap if cell.width() > *width => wrapped(&cell.text(), cell.ink(), *width),
+                Fit::Kernel => vec![cell.ink().on(kernel_name(&cell.text(), *width))],
+                _ => vec![cell.clone()],
+            });
+            self.write_row(page, &widths, cells.collect())?;
+        }
+        Ok(())
+    }
+
+    fn write_row(&self, page: &mut Page, widths: &[usize], cells: Vec<Vec<Line>>) -> Result<()> {
+        for at in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
+            let mut line = Line::from(" ".repeat(INDENT));
+            for ((cell, (_, fit)), width) in cells.iter().zip(&self.columns).zip(widths) {
+                let cell = cell.get(at).cloned().unwrap_or_default();
+                let padding = " ".repeat(width.saturating_sub(cell.width()));
+                line = if *fit == Fit::Right { line + padding + cell } else { line + cell + padding };
+                line = line + " ".repeat(GUTTER);
+            }
+            page.line(line)?;
+        }
+        Ok(())
+    }
+}

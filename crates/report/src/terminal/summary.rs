@@ -1,0 +1,130 @@
+//! The one screen that a user sees first.
+
+use std::io::{Result, Write};
+
+use wavetank_analysis::{Analysis, BlockFilter, Bound, Diagnosis, KernelSummary};
+
+use super::{Fit, Grid, Ink, Line, Page, changes, diagnosis};
+use crate::number::{BLANK, TimeUnit, counted, fixed, percent, rounded};
+use crate::text::shorten;
+use crate::{Options, letter};
+
+const SCREEN: usize = 40;
+/// The gap and the lines of hints.
+const FOOTER: usize = 3;
+pub const LISTED: usize = 5;
+
+/// The tables that a summary of this many runs draws on.
+pub fn summary_blocks(runs: usize) -> BlockFilter {
+    BlockFilter::Only(changes::WATCHED.iter().filter(|_| runs > 1).map(|id| id.to_string()).collect())
+}
+
+pub fn write_summary(out: &mut dyn Write, runs: &[Analysis], options: &Options) -> Result<()> {
+    let page = &mut Page::new(out, options);
+    write_header(page, runs, options)?;
+    if let [analysis] = runs {
+        write_kernels(page, analysis, options)?;
+        let asked_for = options.max_rows.unwrap_or(0).saturating_sub(LISTED);
+        if let Some(diagnosis) = analysis.diagnoses.first() {
+            diagnosis::write(page, analysis, diagnosis, (SCREEN - FOOTER).saturating_add(asked_for))?;
+        }
+    } else {
+        changes::write(page, runs, options)?;
+    }
+    let hints = [
+        (runs.iter().any(|run| run.kernels.len() > 1), "-k N", "another kernel"),
+        (true, "--all", "every table"),
+        (true, "-b 3", "memory chart"),
+        (true, "-b 4", "roofline"),
+        (true, "--explain METRIC", "a formula"),
+        (runs.len() == 1, "-p OLD -p NEW", "what changed"),
+        (runs.len() > 1, "--fail-if 'change(time) > 5%'", "catch a regression"),
+    ];
+    let hints = hints.iter().filter(|(applies, ..)| *applies);
+    page.gap()?;
+    page.flow("More ", hints.map(|(_, flag, what)| Ink::Cyan.on(flag) + " " + Ink::Dim.on(what)))
+}
+
+pub fn time(nanoseconds: Option<f64>, options: &Options) -> String {
+    let Some(nanoseconds) = nanoseconds else { return BLANK.into() };
+    match (options.time_unit, TimeUnit::fitting(nanoseconds)) {
+        (Some(unit), _) => format!("{} {}", fixed(unit.convert(nanoseconds), options.decimals), unit.symbol()),
+        (None, unit) => format!("{} {}", rounded(unit.convert(nanoseconds)), unit.symbol()),
+    }
+}
+
+pub fn selected(run: &Analysis) -> impl Iterator<Item = &KernelSummary> {
+    run.kernels.iter().filter(|kernel| kernel.selected)
+}
+
+/// What was recorded.
+pub fn write_header(page: &mut Page, runs: &[Analysis], options: &Options) -> Result<()> {
+    for (place, run) in runs.iter().enumerate() {
+        let (system, kernels) = (&run.system, selected(run).count());
+        let units = system.number("cu_per_gpu").map(|units| format!(", {} CUs", fixed(units, 0))).unwrap_or_default();
+        let gpu = format!("{} ({}{units})", shorten(&system.model, 24), system.architecture);
+        let total = selected(run).filter_map(|kernel| kernel.total_ns).reduce(|sum, time| sum + time);
+        let work = format!(
+            "{} of {}{}{}",
+            counted(run.dispatches.len(), "dispatch", "dispatches"),
+            counted(kernels, "kernel", "kernels"),
+            if kernels < run.kernels.len() {
+                format!(" out of {}", fixed(run.kernels.len() as f64, 0))
+            } else {
+                String::new()
+            },
+            total.map(|total| format!(", {} in all", time(Some(total), options))).unwrap_or_default(),
+        );
+        if runs.len() == 1 {
+            page.paragraph("", Ink::Bold, &format!("{} on {gpu}", shorten(&run.name, 60)))?;
+            page.paragraph("", Ink::Plain, &work)?;
+        } else {
+            let role = if place == 0 { " (baseline)" } else { "" };
+            let path = shorten(&run.path.to_string_lossy(), page.width - 16);
+            page.line(Ink::Bold.on(format!("{}  {path}", letter(place))) + Ink::Dim.on(role))?;
+            page.paragraph("   ", Ink::Plain, &format!("{gpu}, {work}"))?;
+        }
+    }
+    Ok(())
+}
+
+/// The verdict in a word or two.
+pub fn limit(diagnosis: Option<&Diagnosis>) -> &'static str {
+    diagnosis.map_or("", |diagnosis| match (diagnosis.verdict.unit, diagnosis.verdict.bound) {
+        (Some(unit), _) => unit.name(),
+        (_, Bound::Compute) => "Compute",
+        (_, Bound::Memory) => "Memory",
+        (_, Bound::Latency) => "Latency",
+        (_, Bound::Occupancy) => "Occupancy",
+        (_, Bound::LaunchOverhead) => "Launch",
+        (_, Bound::Unknown) => "Unknown",
+    })
+}
+
+fn write_kernels(page: &mut Page, analysis: &Analysis, options: &Options) -> Result<()> {
+    let headings = [("#", Fit::Right), ("Kernel", Fit::Kernel), ("Share", Fit::Right), ("Mean", Fit::Right)];
+    let more = [("Calls", Fit::Right), ("Total", Fit::Right), ("Limit", Fit::Left)];
+    let mut grid = Grid::new(headings.into_iter().chain(more).take(if page.width < 72 { 4 } else { 7 }));
+    let most = options.max_rows.unwrap_or(LISTED);
+    for kernel in selected(analysis).take(most) {
+        let cells = [
+            kernel.index.to_string(),
+            kernel.name.clone(),
+            kernel.percent.map_or(BLANK.into(), percent),
+            time(kernel.mean_ns, options),
+            fixed(kernel.count as f64, 0),
+            time(kernel.total_ns, options),
+            limit(analysis.diagnosis(kernel.index)).into(),
+        ];
+        grid.row(cells.map(Line::from));
+    }
+    page.heading("Top kernels")?;
+    grid.write(page)?;
+    let rest = || selected(analysis).skip(most);
+    if rest().next().is_some() {
+        let share = percent(rest().filter_map(|kernel| kernel.percent).sum());
+        let more = format!("and {} more, with {share} of the time (--list-stats)", fixed(rest().count() as f64, 0));
+        page.paragraph("     ", Ink::Dim, &more)?;
+    }
+    Ok(())
+}
