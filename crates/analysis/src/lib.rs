@@ -7,6 +7,7 @@ mod comparison;
 mod condition;
 mod diagnosis;
 mod filters;
+mod formula;
 mod kernels;
 mod metrics;
 mod roofline;

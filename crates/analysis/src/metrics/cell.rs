@@ -46,6 +46,10 @@ pub enum Blank {
     MissingCounter(String),
     /// `sysinfo.csv` lacks this figure, or gives 0.
     MissingSystemFigure(String),
+    /// The recording does not give this figure of a dispatch, such as `accum_vgprs`.
+    MissingDispatchFigure(&'static str),
+    /// Each input has a value in some dispatch, but no dispatch has them all.
+    NoCommonDispatch,
     /// The divisor, given as text, is 0.
     DivisionByZero(String),
     ZeroDuration,
@@ -64,6 +68,8 @@ impl fmt::Display for Blank {
         match self {
             Self::MissingCounter(name) => write!(f, "counter {name} was not recorded"),
             Self::MissingSystemFigure(name) => write!(f, "sysinfo.csv gives no {name}"),
+            Self::MissingDispatchFigure(name) => write!(f, "the recording gives no {name}"),
+            Self::NoCommonDispatch => f.write_str("no dispatch has a value for every part of the formula"),
             Self::DivisionByZero(divisor) => write!(f, "divides by {divisor}, which is 0"),
             Self::ZeroDuration => f.write_str("the duration is 0"),
             Self::NoDispatches => f.write_str("no dispatch is selected"),
