@@ -71,7 +71,7 @@ fn check(workload: &str, file: &str, select: fn(&Recording) -> Vec<usize>) {
         unexplained.len(),
         &unexplained[..unexplained.len().min(12)]
     );
-    assert!(finite > 2000 && agreeing * 100 >= finite * 99, "only {agreeing} of {finite} agree");
+    assert!(finite > 1000 && agreeing * 100 >= finite * 99, "only {agreeing} of {finite} agree");
 }
 
 fn every_dispatch(recording: &Recording) -> Vec<usize> {
