@@ -15,6 +15,7 @@ mod names;
 mod number;
 mod read;
 mod rocpd;
+mod rows;
 mod sysinfo;
 mod system;
 mod table;

@@ -1,7 +1,24 @@
 //! Numbers as the profiler writes them, and as spreadsheets write them again.
 
-/// What the profiler writes nearly always, `16384` or `16384.0`, if an `f64` holds it exactly.
+/// [`plain`] for a cell that is the first `length` bytes of `word`, with no branch on that length.
 #[inline]
+pub fn short(word: u64, length: u32) -> Option<f64> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    const POINT_ZERO: u64 = (b'.' ^ b'0') as u64;
+    // The shifts drop what follows the digits, and put zeros before them.
+    let mut digits = (word ^ (ONES * u64::from(b'0'))).checked_shl(64 - 8 * length)?;
+    if digits >> 48 == POINT_ZERO && length > 2 {
+        digits <<= 16;
+    }
+    if (digits | digits.wrapping_add(ONES * 6)) & (ONES * 0xf0) != 0 {
+        return None;
+    }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some(f64::from(fours as u32 * 10_000 + (fours >> 32) as u32))
+}
+
+/// What the profiler writes nearly always, `16384` or `16384.0`, if an `f64` holds it exactly.
 pub fn plain(cell: &[u8]) -> Option<f64> {
     let digits = cell.strip_suffix(b".0").unwrap_or(cell);
     if digits.is_empty() || digits.len() > 15 {
@@ -148,6 +165,20 @@ mod tests {
 
     fn time(cell: &str) -> Timestamp {
         Timestamp::new(&Number::parse(cell, |_| true).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn short_numbers_are_those_of_the_standard_parser() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for _ in 0..20_000 {
+            let mut bytes: [u8; 8] = std::array::from_fn(|_| rng.u8(b'0'..=b'9'));
+            bytes[rng.usize(..8)] = if rng.bool() { b'.' } else { rng.u8(..) };
+            let cell = &bytes[..rng.usize(..=8)];
+            let digits = cell.strip_suffix(b".0").unwrap_or(cell);
+            let expected = str::from_utf8(digits).ok().and_then(|text| text.parse().ok());
+            let expected = expected.filter(|_| digits.iter().all(u8::is_ascii_digit));
+            assert_eq!(short(u64::from_le_bytes(bytes), cell.len() as u32), expected, "{cell:?}");
+        }
     }
 
     #[test]

@@ -2,15 +2,15 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
 
-use csv::{ByteRecord, ReaderBuilder, Terminator};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
 use crate::error::{Error, excerpt};
 use crate::number::{self, Number, Timestamp};
+use crate::rows::{Dialect, Rows};
 use crate::{limits, names};
 
 /// What all the files of a recording report to as they are read.
@@ -52,28 +52,6 @@ pub fn open_text<'a>(path: &Path, log: &'a Log) -> Result<impl Read + use<'a>, E
     Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
 }
 
-/// The text from the header on. It stops a row that has no end from filling memory.
-struct Body<'a> {
-    text: Box<dyn Read + 'a>,
-    bytes_in_row: u64,
-    is_at_end: bool,
-}
-
-impl Read for Body<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.bytes_in_row > limits::LINE_BYTES {
-            let limit = limits::LINE_BYTES >> 20;
-            return Err(io::Error::other(format!(
-                "a row is longer than the limit of {limit} MiB; is a quote unclosed?"
-            )));
-        }
-        let bytes = self.text.read(buffer)?;
-        self.bytes_in_row += bytes as u64;
-        self.is_at_end = bytes == 0;
-        Ok(bytes)
-    }
-}
-
 /// Gives an error again, once the text that came before it has been read and its line is known.
 struct Failed(Option<io::Error>);
 
@@ -83,33 +61,17 @@ impl Read for Failed {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Dialect {
-    delimiter: u8,
-    terminator: u8,
-}
-
-impl Dialect {
-    /// The `\r` of a CRLF stays in the last cell, and is trimmed there; this keeps line numbers exact.
-    fn reader<R: Read>(self, text: R) -> csv::Reader<R> {
-        let mut builder = ReaderBuilder::new();
-        builder.delimiter(self.delimiter).terminator(Terminator::Any(self.terminator));
-        builder.has_headers(false).flexible(true).buffer_capacity(1 << 16).from_reader(text)
-    }
-}
-
 pub struct Table<'a> {
     pub path: &'a Path,
     /// Trimmed, and without the empty ones at the end.
     pub headers: Vec<String>,
     log: &'a Log<'a>,
-    reader: csv::Reader<Body<'a>>,
+    rows: Rows<BufReader<Box<dyn Read + 'a>>>,
     dialect: Dialect,
-    header_row: ByteRecord,
-    row: ByteRecord,
-    lines_above_header: u64,
-    /// How long the previous row's last cell was.
-    last_cell_above: usize,
+    /// With the empty cells at its end.
+    header_row: Vec<Vec<u8>>,
+    /// The previous row's last cell.
+    last_cell_above: Vec<u8>,
     /// The first rows, in which to look for the decimal mark if a cell is ambiguous.
     head: Vec<u8>,
     decimal_mark: OnceCell<Option<char>>,
@@ -135,33 +97,31 @@ impl<'a> Table<'a> {
             let cause = format!("the header is longer than the limit of {} MiB", limits::HEAD_BYTES >> 20);
             return Err(Error::at(path, lines_above_header + 1, cause));
         }
-        let text = Box::new(Cursor::new(head.clone()).chain(Failed(failure)).chain(text));
+        let text: Box<dyn Read> = Box::new(Cursor::new(head.clone()).chain(Failed(failure)).chain(text));
         let mut table = Self {
             path,
             headers: Vec::new(),
             log,
-            reader: dialect.reader(Body { text, bytes_in_row: 0, is_at_end: false }),
+            rows: Rows::new(BufReader::with_capacity(1 << 16, text), dialect, lines_above_header),
             dialect,
-            header_row: ByteRecord::new(),
-            row: ByteRecord::new(),
-            lines_above_header,
-            last_cell_above: 0,
+            header_row: Vec::new(),
+            last_cell_above: Vec::new(),
             head,
             decimal_mark: OnceCell::new(),
         };
         table.read_row()?;
-        let width = (0..table.row.len()).rfind(|&column| !table.cell(column).is_empty()).map_or(0, |last| last + 1);
+        let width =
+            (0..table.rows.cell_count()).rfind(|&column| !table.cell(column).is_empty()).map_or(0, |last| last + 1);
         if width > limits::COLUMNS {
             return Err(table.error(format!("there are {width} columns; the limit is {}", limits::COLUMNS)));
         }
         table.headers = (0..width).map(|column| table.text(column)).collect();
-        table.header_row = std::mem::take(&mut table.row);
+        table.header_row = table.cells().map(Vec::from).collect();
         Ok(Some(table))
     }
 
     /// The first column that has the first of these names to be present.
     pub fn column(&self, names: &[&str]) -> Option<usize> {
-        // Comparing without building a folded copy of each of thousands of headers.
         let letters = |text| str::bytes(text).filter(u8::is_ascii_alphanumeric).map(|b| b.to_ascii_lowercase());
         names.iter().find_map(|&name| self.headers.iter().position(|header| letters(header).eq(letters(name))))
     }
@@ -169,20 +129,22 @@ impl<'a> Table<'a> {
     /// Moves to the next row that is neither empty nor the header again. False at the end.
     pub fn next_row(&mut self) -> Result<bool, Error> {
         let width = self.headers.len();
-        self.last_cell_above = self.row.get(width - 1).map_or(0, |cell| cell.trim_ascii().len());
+        self.last_cell_above.clear();
+        self.last_cell_above.extend(self.rows.cell(width - 1).trim_ascii());
         while self.read_row()? {
-            if self.row.iter().all(|cell| cell.trim_ascii().is_empty()) || self.row == self.header_row {
+            if self.cells().all(<[u8]>::is_empty) || self.cells().eq(self.header_row.iter().map(Vec::as_slice)) {
                 continue;
             }
-            let cells = self.row.len();
-            if cells < width && self.reader.get_ref().is_at_end {
+            let cells = self.rows.cell_count();
+            if cells < width && self.rows.is_unended {
                 return Err(self.error(format!("the file is truncated: its last row has {cells} of {width} cells")));
             }
             if cells < width || (self.header_row.len()..cells).any(|column| !self.cell(column).is_empty()) {
                 let hint = if cells < width { "; is it truncated?" } else { "" };
                 return Err(self.error(format!("the row has {cells} cells, but the header has {width}{hint}")));
             }
-            if self.may_be_cut(width - 1) {
+            // The profiler's counts end in `.0`; where they do, a whole cell shows itself.
+            if self.may_be_cut(width - 1) && !self.cell(width - 1).ends_with(b".0") {
                 self.log.warn(self.error("the file may be truncated: its last cell is short and no line end follows"));
             }
             return Ok(true);
@@ -192,30 +154,19 @@ impl<'a> Table<'a> {
 
     /// Whether the file stops dead in this cell, which is shorter than the one above it.
     pub fn may_be_cut(&self, column: usize) -> bool {
-        self.reader.get_ref().is_at_end
-            && column + 1 == self.row.len()
-            && self.cell(column).len() < self.last_cell_above
+        self.rows.is_unended
+            && column + 1 == self.rows.cell_count()
+            && self.cell(column).len() < self.last_cell_above.len()
+            && self.header_row.get(column) != Some(&self.last_cell_above)
     }
 
     fn read_row(&mut self) -> Result<bool, Error> {
-        self.reader.get_mut().bytes_in_row = 0;
-        let line = self.lines_read() + 1;
-        self.reader.read_byte_record(&mut self.row).map_err(|error| match error.kind() {
-            csv::ErrorKind::Io(cause) => Error::at(self.path, line, explain(cause)),
-            _ => Error::at(self.path, line, error),
-        })
-    }
-
-    fn lines_read(&self) -> u64 {
-        let position = self.reader.position();
-        self.lines_above_header + if self.dialect.terminator == b'\n' { position.line() - 1 } else { position.record() }
+        self.rows.advance().map_err(|cause| self.error(explain(&cause)))
     }
 
     /// An error on the line where the current row begins.
     pub fn error(&self, cause: impl ToString) -> Error {
-        let inner_lines = self.row.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
-        let is_unended = self.reader.get_ref().is_at_end && self.dialect.terminator == b'\n';
-        Error::at(self.path, (self.lines_read() + u64::from(is_unended)).saturating_sub(inner_lines), cause)
+        Error::at(self.path, self.rows.line, cause)
     }
 
     pub fn cell_error(&self, column: usize, problem: &str) -> Error {
@@ -224,24 +175,33 @@ impl<'a> Table<'a> {
     }
 
     pub fn cell(&self, column: usize) -> &[u8] {
-        self.row.get(column).unwrap_or_default().trim_ascii()
+        self.rows.cell(column).trim_ascii()
+    }
+
+    fn cells(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.rows.cell_count()).map(|column| self.cell(column))
     }
 
     pub fn text(&self, column: usize) -> String {
         String::from_utf8_lossy(self.cell(column)).trim().to_owned()
     }
 
-    /// NaN if the cell has no value.
-    #[inline]
-    pub fn number(&self, column: usize) -> Result<f64, Error> {
-        match self.row.get(column).and_then(number::plain) {
-            Some(value) => Ok(value),
-            None => self.unusual_number(column),
+    /// Appends the [`Self::number`] of each of these columns. Most of the time of reading is spent here.
+    pub fn numbers(&self, columns: &[usize], into: &mut Vec<f64>) -> Result<(), Error> {
+        let start = into.len();
+        into.resize(start + columns.len(), 0.0);
+        for (value, &column) in into[start..].iter_mut().zip(columns) {
+            *value = match self.rows.short_cell(column).and_then(|(word, length)| number::short(word, length)) {
+                Some(value) => value,
+                None => self.number(column)?,
+            };
         }
+        Ok(())
     }
 
-    #[cold]
-    fn unusual_number(&self, column: usize) -> Result<f64, Error> {
+    /// NaN if the cell has no value.
+    #[inline(never)]
+    pub fn number(&self, column: usize) -> Result<f64, Error> {
         match number::plain(self.cell(column)) {
             Some(value) => Ok(value),
             None => Ok(self.parse(column)?.map_or(f64::NAN, |number| number.value())),
@@ -274,12 +234,13 @@ impl<'a> Table<'a> {
     /// holds whole numbers, and a mark groups digits, unless it is spelled as the profiler's own are.
     fn is_decimal_mark(&self, mark: char) -> bool {
         let proven = self.decimal_mark.get_or_init(|| {
-            let mut rows = self.dialect.reader(self.head.as_slice()).into_byte_records().flatten().peekable();
+            let mut rows = Rows::new(self.head.as_slice(), self.dialect, 0);
             let (mut points, mut commas) = (false, false);
-            while let Some(row) = rows.next() {
-                let is_cut = rows.peek().is_none() && self.head.last() != Some(&self.dialect.terminator);
-                for cell in row.iter().take(row.len() - usize::from(is_cut)) {
-                    let proves = Number::parse(&String::from_utf8_lossy(cell), |_| true).and_then(|n| n.proves);
+            while rows.advance().unwrap_or(false) {
+                // The head may stop within a cell.
+                for column in 0..rows.cell_count() - usize::from(rows.is_unended) {
+                    let cell = String::from_utf8_lossy(rows.cell(column));
+                    let proves = Number::parse(&cell, |_| true).and_then(|number| number.proves);
                     points |= proves == Some('.');
                     commas |= proves == Some(',');
                 }

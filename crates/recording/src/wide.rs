@@ -33,9 +33,7 @@ impl Pass {
         while table.next_row()? {
             pass.launches.push(launch_columns.read(table, pass.launches.len(), kernels)?);
             limits::check_size(pass.launches.len(), names.len()).map_err(|cause| table.error(cause))?;
-            for &position in &positions {
-                block.push(table.number(position)?);
-            }
+            table.numbers(&positions, &mut block)?;
             if pass.launches.len().is_multiple_of(CHUNK_ROWS) {
                 move_to_columns(&mut block, &mut columns);
             }
@@ -96,15 +94,19 @@ impl Pass {
 
 /// Empties a block of whole rows into the columns.
 fn move_to_columns(block: &mut Vec<f64>, columns: &mut [Column]) {
-    let width = columns.len();
+    /// Columns that share a cache line move together.
+    const TILE: usize = 8;
     if block.is_empty() {
         return;
     }
-    let mut values = Vec::with_capacity(CHUNK_ROWS);
-    for (index, column) in columns.iter_mut().enumerate() {
-        values.clear();
-        values.extend(block.chunks_exact(width).map(|row| row[index]));
-        column.push_chunk(&values);
+    let (width, mut tile) = (columns.len(), [[0.0; CHUNK_ROWS]; TILE]);
+    for (columns, first) in columns.chunks_mut(TILE).zip((0..).step_by(TILE)) {
+        for (index, row) in block.chunks_exact(width).enumerate() {
+            tile.iter_mut().zip(&row[first..]).for_each(|(values, &value)| values[index] = value);
+        }
+        for (column, values) in columns.iter_mut().zip(&tile) {
+            column.push_chunk(&values[..block.len() / width]);
+        }
     }
     block.clear();
 }
