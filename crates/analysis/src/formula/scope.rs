@@ -175,7 +175,7 @@ impl<'a> Scope<'a> {
         if series.is_blank() {
             return Err(if self.rows.is_empty() { Blank::NoDispatches } else { missing() });
         }
-        series.negative_input = series.has_negatives().then(|| name.into());
+        series.negative_input = (series.min() < 0.0).then(|| name.into());
         Ok(series)
     }
 

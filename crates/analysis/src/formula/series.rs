@@ -42,11 +42,7 @@ impl Series {
     }
 
     pub fn has_gaps(&self) -> bool {
-        self.values().iter().fold(false, |found, value| found | value.is_nan())
-    }
-
-    pub fn has_negatives(&self) -> bool {
-        self.values().iter().fold(false, |found, &value| found | (value < 0.0))
+        self.reduce(0.0, |sum, value| sum + value).is_nan()
     }
 
     pub fn map(mut self, change: impl Fn(f64) -> f64) -> Self {
@@ -83,6 +79,10 @@ impl Series {
     }
 
     pub fn mean(&self) -> f64 {
+        let sum = self.reduce(0.0, |sum, value| sum + value);
+        if !sum.is_nan() {
+            return sum / self.values().len() as f64;
+        }
         let sum = self.reduce(0.0, |sum, value| sum + if value.is_nan() { 0.0 } else { value });
         sum / self.count(self.values().len()) as f64
     }
@@ -92,7 +92,7 @@ impl Series {
     }
 
     pub fn max(&self) -> f64 {
-        self.reduce(f64::NEG_INFINITY, |most, value| if value > most { value } else { most })
+        self.reduce(f64::NEG_INFINITY, larger)
     }
 
     /// That of a sample, which needs two values.
@@ -113,7 +113,7 @@ impl Series {
             let position = share * last as f64;
             let rank = position.ceil() as usize;
             let (below, &mut upper, _) = values.select_nth_unstable_by(rank, f64::total_cmp);
-            let lower = if below.is_empty() { upper } else { reduce(below, f64::NEG_INFINITY, f64::max) };
+            let lower = if below.is_empty() { upper } else { reduce(below, f64::NEG_INFINITY, larger) };
             values.truncate(rank + 1);
             upper - (upper - lower) * (rank as f64 - position)
         });
@@ -123,6 +123,11 @@ impl Series {
     fn reduce(&self, start: f64, combine: impl Fn(f64, f64) -> f64) -> f64 {
         reduce(self.values(), start, combine)
     }
+}
+
+/// Passes over a `value` of NaN, in one instruction where `f64::max` takes several.
+fn larger(most: f64, value: f64) -> f64 {
+    if value > most { value } else { most }
 }
 
 /// A fold in several independent lanes, which the compiler may not make of a floating-point loop by itself.

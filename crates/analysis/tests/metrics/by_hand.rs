@@ -49,7 +49,7 @@ fn a_difference_is_clamped_in_each_dispatch_before_it_is_summed() {
 
 #[test]
 fn matrix_rates_and_peaks_follow_the_architecture() {
-    // Operations a cycle in a CU, for F16, BF16, I8, F32 and F64, from AMD's white papers.
+    // Operations a cycle in a CU, for F16, BF16, I8, F32 and F64, as AMD's profiler takes them.
     for (architecture, rates) in [
         (Architecture::Gfx90a, [1024.0, 1024.0, 1024.0, 256.0, 256.0]),
         (Architecture::Gfx942, [2048.0, 2048.0, 4096.0, 256.0, 256.0]),

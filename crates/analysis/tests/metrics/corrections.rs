@@ -67,7 +67,7 @@ fn dispatches_that_write_nothing_do_not_lower_the_write_latency() {
 #[test]
 fn mi200_l2_peak_is_above_what_its_microbenchmark_reached() {
     let Some(recording) = open("mi200-vcopy") else { return };
-    // AMD's CDNA 2 white paper: 4,096 B a cycle for each die. The clock is 1.7 GHz.
+    // A line of 128 B a cycle from each of 32 channels, at 1.7 GHz. AMD's tool takes half of that.
     assert_value(peak(&recording, "l2.bandwidth"), 4096.0 * 1.7);
     let measured = recording.ceilings[0].get("L2Bw").unwrap();
     assert!((2048.0 * 1.7..4096.0 * 1.7).contains(&measured), "{measured}");
@@ -91,4 +91,16 @@ fn four_bit_matrix_operations_run_at_twice_the_rate_of_eight_bit_ones() {
 fn mi200_buffer_atomics_have_a_true_maximum() {
     let recording = recording(Architecture::Gfx90a, &[1.0; 2], &[("TA_BUFFER_ATOMIC_WAVEFRONTS_sum", &[1.0, 5.0])]);
     assert_values(&cells(&recording, Average::MeanOfRatios, "ta_counts.buffer.atomics"), &[3.0, 1.0, 5.0]);
+}
+
+#[test]
+fn scalar_and_instruction_cache_latencies_are_in_cycles() {
+    let counters: [(_, &[f64]); 4] = [
+        ("SQC_DCACHE_INFLIGHT_LEVEL_ACCUM", &[120.0]),
+        ("SQC_DCACHE_REQ", &[3.0]),
+        ("SQC_ICACHE_INFLIGHT_LEVEL_ACCUM", &[100.0]),
+        ("SQC_ICACHE_REQ", &[4.0]),
+    ];
+    let recording = recording(Architecture::Gfx942, &[1.0], &counters);
+    assert_values(&["scache.latency", "icache.latency"].map(|key| value(&recording, key)), &[40.0, 25.0]);
 }
