@@ -54,12 +54,16 @@ pub fn shorten(text: &str, columns: usize) -> String {
 
 /// A kernel's name without what the profiler adds and, if it is too long, without its parameters.
 pub fn kernel_name(recorded: &str, columns: usize) -> String {
-    let name = plain_name(recorded);
-    let name = one_line(name.strip_prefix("void ").unwrap_or(name));
+    let name = tidy_name(recorded);
     shorten(if width(&name) > columns { without_parameters(&name) } else { &name }, columns)
 }
 
-fn without_parameters(name: &str) -> &str {
+pub fn tidy_name(recorded: &str) -> String {
+    let name = plain_name(recorded);
+    one_line(name.strip_prefix("void ").unwrap_or(name))
+}
+
+pub fn without_parameters(name: &str) -> &str {
     let mut depth = 0;
     let opening = name.char_indices().rev().find(|(_, character)| {
         depth += i64::from(*character == ')') - i64::from(*character == '(');

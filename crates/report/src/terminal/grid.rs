@@ -1,9 +1,10 @@
 //! Lays out a table to fit the page.
 
 use std::io::Result;
+use std::ops::Range;
 
 use super::page::{Ink, Line, Page};
-use crate::text::{kernel_name, width, wrap};
+use crate::text::{shorten, tidy_name, width, without_parameters, wrap};
 
 const INDENT: usize = 2;
 const GUTTER: usize = 2;
@@ -56,7 +57,44 @@ impl Grid {
         widths
     }
 
-    pub fn write(&self, page: &mut Page) -> Result<()> {
+    fn fits(&self, page_width: usize) -> bool {
+        self.widths(page_width).iter().map(|width| width + GUTTER).sum::<usize>() + INDENT <= page_width + GUTTER
+    }
+
+    /// The first `labels` columns, and then these.
+    fn part(&self, labels: usize, range: Range<usize>) -> Self {
+        let kept = || (0..labels).chain(range.clone());
+        let rows = self.rows.iter().map(|row| kept().map(|at| row[at].clone()).collect());
+        Self { columns: kept().map(|at| self.columns[at].clone()).collect(), rows: rows.collect() }
+    }
+
+    /// A table that cannot fit goes on below, broken before some of the columns in `breaks`, with its labels again.
+    pub fn write_in_parts(self, page: &mut Page, labels: usize, breaks: &[usize]) -> Result<()> {
+        let (mut start, end) = (labels, self.columns.len());
+        while !self.part(labels, start..end).fits(page.width) {
+            let later = || breaks.iter().copied().filter(|at| *at > start);
+            let fitting = later().rfind(|at| self.part(labels, start..*at).fits(page.width));
+            let Some(at) = fitting.or_else(|| later().next()) else { break };
+            self.part(labels, start..at).write(page)?;
+            page.gap()?;
+            start = at;
+        }
+        self.part(labels, start..end).write(page)
+    }
+
+    fn kernels(&mut self, at: usize) -> impl Iterator<Item = &mut Line> {
+        self.rows.iter_mut().filter_map(move |row| row.get_mut(at))
+    }
+
+    pub fn write(mut self, page: &mut Page) -> Result<()> {
+        if let Some(at) = self.columns.iter().position(|(_, fit)| *fit == Fit::Kernel) {
+            self.kernels(at).for_each(|name| *name = name.ink().on(tidy_name(&name.text())));
+            // A list reads best if all its names have their parameters, or none.
+            let room = self.widths(page.width)[at];
+            if self.kernels(at).any(|name| name.width() > room) {
+                self.kernels(at).for_each(|name| *name = name.ink().on(without_parameters(&name.text())));
+            }
+        }
         let widths = self.widths(page.width);
         let wrapped = |text: &str, ink: Ink, width| wrap(text, width).into_iter().map(|line| ink.on(line)).collect();
         let headings = self.columns.iter().zip(&widths).map(|((text, _), width)| wrapped(text, Ink::Dim, *width));
@@ -64,7 +102,7 @@ impl Grid {
         for row in &self.rows {
             let cells = row.iter().zip(&self.columns).zip(&widths).map(|((cell, (_, fit)), width)| match fit {
                 Fit::Wrap if cell.width() > *width => wrapped(&cell.text(), cell.ink(), *width),
-                Fit::Kernel => vec![cell.ink().on(kernel_name(&cell.text(), *width))],
+                Fit::Kernel => vec![cell.ink().on(shorten(&cell.text(), *width))],
                 _ => vec![cell.clone()],
             });
             self.write_row(page, &widths, cells.collect())?;

@@ -155,7 +155,7 @@ fn write_rows(page: &mut Page, sheet: &Sheet, options: &Options) -> Result<()> {
         _ => Fit::Right,
     });
     let id_column = (String::new(), if first_id.contains('.') { Fit::Left } else { Fit::Right });
-    let skipped = usize::from(first_id.is_empty());
+    let skipped = usize::from(first_id.is_empty() || sheet.per_channel);
     let mut grid = Grid::new([id_column].into_iter().chain(sheet.headings.iter().cloned().zip(fits)).skip(skipped));
     for (id, fields) in &sheet.rows {
         let cells = fields.iter().map(|field| match field {
@@ -171,7 +171,11 @@ fn write_rows(page: &mut Page, sheet: &Sheet, options: &Options) -> Result<()> {
         });
         grid.row([Ink::Dim.on(id)].into_iter().chain(cells).skip(skipped));
     }
-    grid.write(page)
+    // A figure stays with its baseline and its change.
+    let is_change = |at: usize| matches!(first.get(at), Some(Field::Change(_)));
+    let starts_figure = |at: &usize| matches!(first[*at], Field::Number(_)) && !is_change(at + 1);
+    let figures: Vec<_> = (0..first.len()).filter(starts_figure).map(|at| at + 1 - skipped).collect();
+    grid.write_in_parts(page, figures.first().copied().unwrap_or(0), &figures)
 }
 
 /// Why cells are blank or marked, each reason once with the rows that it applies to.
@@ -181,9 +185,9 @@ fn write_notes(page: &mut Page, sheet: &Sheet) -> Result<()> {
         let cells =
             || fields.iter().filter_map(|field| if let Field::Number(cell) = field { Some(cell) } else { None });
         // A metric without a peak needs no excuse.
-        let has_value = cells().next().is_some_and(|cell| cell.value.is_ok());
+        let is_defined = cells().next().is_some_and(|cell| cell.value != Err(Blank::NotDefined));
         let blanks = cells().filter_map(|cell| cell.value.as_ref().err());
-        let blanks = blanks.filter(|blank| !(has_value && **blank == Blank::NotDefined)).map(Blank::to_string);
+        let blanks = blanks.filter(|blank| !(is_defined && **blank == Blank::NotDefined)).map(Blank::to_string);
         let impossible = cells().find_map(|cell| cell.impossible.clone());
         for (is_impossible, reason) in
             impossible.map(|why| (true, why)).into_iter().chain(blanks.map(|why| (false, why)))
