@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use wavetank_recording::{Layout, Origin, Recording, System};
 
+use crate::activity::Meter;
 use crate::diagnosis::Diagnosis;
 use crate::filters::{DispatchFilter, KernelFilter};
 use crate::kernels::{DispatchSummary, KernelSummary};
@@ -62,9 +63,17 @@ impl Analysis {
 
 pub fn analyse(recording: &Recording, request: &Request) -> Result<Analysis, SelectionError> {
     let selection = Selection::new(recording, request)?;
-    let (bandwidths, rates, points, notes) = Default::default();
-    let roofline = Roofline { source: crate::CeilingSource::Peak, bandwidths, rates, points, notes };
-    let diagnoses = Vec::new();
+    let meter = Meter::new(recording);
+    let mut roofline = Roofline::new(recording, &meter.chip, recording.dispatches[selection.rows[0]].gpu);
+    let mut diagnoses = Vec::new();
+    for kernel in selection.kernels.iter().filter(|kernel| kernel.selected) {
+        let activity = meter.activity(&kernel.rows);
+        roofline.plot(kernel.index, &activity);
+        if request.max_diagnoses.is_none_or(|most| diagnoses.len() < most) {
+            diagnoses.push(Diagnosis::new(kernel.index, &activity));
+        }
+    }
+    roofline.annotate();
     let evaluator = Evaluator::new(recording, &selection.rows, request.normalisation, request.average);
     Ok(Analysis {
         name: recording.name.clone(),
@@ -78,7 +87,7 @@ pub fn analyse(recording: &Recording, request: &Request) -> Result<Analysis, Sel
         blocks: evaluator.blocks(&request.blocks),
         roofline,
         diagnoses,
-        warnings: recording.warnings.iter().cloned().chain(selection.warnings).collect(),
+        warnings: recording.warnings.iter().cloned().chain(selection.warnings).chain(meter.chip.assumptions).collect(),
         kernels: selection.kernels,
         rows: selection.rows,
     })

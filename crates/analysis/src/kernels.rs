@@ -83,7 +83,7 @@ pub(crate) fn top_kernels(recording: &Recording, rows: &[usize]) -> Vec<KernelSu
 
 fn summarise(recording: &Recording, name: &str, rows: Vec<usize>) -> KernelSummary {
     let mut times: Vec<f64> = rows.iter().filter_map(|&row| duration(&recording.dispatches[row])).collect();
-    times.sort_by(f64::total_cmp);
+    let median_ns = median(&mut times);
     let timed = times.len();
     let total_ns = (timed > 0).then(|| times.iter().sum::<f64>());
     KernelSummary {
@@ -92,11 +92,17 @@ fn summarise(recording: &Recording, name: &str, rows: Vec<usize>) -> KernelSumma
         count: rows.len(),
         total_ns,
         mean_ns: total_ns.map(|total| total / timed as f64),
-        median_ns: (timed > 0).then(|| times[(timed - 1) / 2].midpoint(times[timed / 2])),
+        median_ns,
         min_ns: times.first().copied(),
         max_ns: times.last().copied(),
         percent: None,
         selected: true,
         rows,
     }
+}
+
+/// Sorts the values.
+pub(crate) fn median(values: &mut [f64]) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    Some(values.get(values.len() / 2)?.midpoint(values[(values.len() - 1) / 2]))
 }

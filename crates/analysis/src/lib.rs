@@ -2,6 +2,7 @@
 //!
 //! [`analyse`] gives every figure of a report; [`compare`] and [`Condition`] work on its results.
 
+mod activity;
 mod analysis;
 mod comparison;
 mod condition;

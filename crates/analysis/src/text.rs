@@ -21,3 +21,21 @@ pub(crate) fn some_of(items: Vec<String>) -> String {
 pub(crate) fn label(path: &std::path::Path, name: &str) -> String {
     if path.as_os_str().is_empty() { name.to_owned() } else { path.display().to_string() }
 }
+
+/// A time in the unit that suits it.
+pub(crate) fn time(ns: f64) -> String {
+    let units = [(1e9, "s"), (1e6, "ms"), (1e3, "us")];
+    let (scale, unit) = units.into_iter().find(|&(scale, _)| ns.abs() >= scale).unwrap_or((1.0, "ns"));
+    format!("{} {unit}", number(ns / scale))
+}
+
+/// At least three significant digits, and no trailing zeros.
+pub(crate) fn number(value: f64) -> String {
+    significant(value, 3)
+}
+
+pub(crate) fn significant(value: f64, digits: i32) -> String {
+    let decimals = (f64::from(digits - 1) - value.abs().log10().floor()).clamp(0.0, 12.0) as usize;
+    let text = format!("{value:.decimals$}");
+    if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').to_owned() } else { text }
+}

@@ -10,7 +10,7 @@ pub struct Diagnosis {
     pub verdict: Verdict,
     /// Each unit that the counters describe, compute first and then memory from the CU outwards.
     pub speed_of_light: Vec<Utilisation>,
-    /// `None` if the recording lacks the workgroup size.
+    /// `None` if the recording lacks the workgroup size or the register count.
     pub occupancy: Option<Occupancy>,
     /// The most important first.
     pub findings: Vec<Finding>,
@@ -55,7 +55,7 @@ pub enum Unit {
     L1,
     L2,
     Hbm,
-    /// The links to host memory and other GPUs.
+    /// The links to host memory and other GPUs. Their peak is not recorded, so it has no speed-of-light bar.
     Remote,
 }
 
@@ -119,6 +119,8 @@ pub struct Evidence {
     pub value: f64,
     /// Such as `%`, `GB/s` or nothing.
     pub unit: &'static str,
+    /// The key of the nearest metric in the tables, whose value may differ: many of those divide by cycles.
+    pub metric: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -164,6 +166,7 @@ pub enum FindingKind {
     Divergence,
     TooFewWorkgroups,
     TailEffect,
+    LoadImbalance,
     LowOccupancy,
     PartialWaves,
     ShortKernel,

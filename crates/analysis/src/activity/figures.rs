@@ -1,0 +1,128 @@
+//! The figures that verdicts and findings cite. Each is defined here once, so a rule, its evidence and `--fail-if`
+//! see the same number.
+
+use wavetank_recording::Architecture;
+
+use super::Counter::*;
+use super::{Activity, ratio};
+use crate::roofline::MemoryLevel;
+
+pub struct Figure {
+    pub key: &'static str,
+    pub name: &'static str,
+    pub unit: &'static str,
+    /// The key of the nearest metric in the tables.
+    pub metric: Option<&'static str>,
+    formula: fn(&Activity) -> Option<f64>,
+}
+
+impl Activity<'_> {
+    /// `None` if a counter is missing or a divisor is 0.
+    pub fn get(&self, figure: &Figure) -> Option<f64> {
+        (figure.formula)(self).filter(|value| value.is_finite())
+    }
+}
+
+fn percent(part: f64, whole: f64) -> Option<f64> {
+    ratio(100.0 * part, whole)
+}
+
+/// A percentage whose two counts come from different runs of the program, and so may stray past its ends.
+fn share(part: f64, whole: f64) -> Option<f64> {
+    Some(percent(part, whole)?.clamp(0.0, 100.0))
+}
+
+fn hbm_bandwidth(a: &Activity) -> Option<f64> {
+    ratio(a.bytes(MemoryLevel::Hbm)? - a.remote_bytes().unwrap_or(0.0), a.ns?)
+}
+
+macro_rules! figures {
+    ($($id:ident $key:literal $name:literal $unit:literal $(see $metric:literal)? = $formula:expr;)*) => {
+        $(pub const $id: &Figure = &Figure {
+            key: concat!("kernel.", $key),
+            name: $name,
+            unit: $unit,
+            metric: [$(Some($metric),)? None][0],
+            formula: $formula,
+        };)*
+
+        pub const ALL: &[&Figure] = &[$($id,)*];
+    };
+}
+
+figures! {
+    DURATION "duration" "Mean duration" "ns" = |a| a.mean_ns();
+
+    VALU_BUSY "valu_busy" "Vector ALU busy" "%" = |a| percent(a.valu_cycles()?, a.cu_cycles()?);
+    MATRIX_BUSY "matrix_busy" "Matrix cores busy" "%" = |a| percent(a.matrix_cycles()?, a.cu_cycles()?);
+    SCALAR_BUSY "scalar_busy" "Scalar unit busy" "%"
+        = |a| percent(a.total(ScalarQuads).or(a.total(ScalarInstructions))?, a.cu_cycles()?);
+    LDS_BUSY "lds_busy" "LDS busy" "%" = |a| percent(a.total(LdsCycles)?, a.cu_cycles()?);
+    L1_BUSY "l1_busy" "Vector L1 busy" "%" = |a| percent(a.total(L1Accesses)?, a.cu_cycles()?);
+    L2_BANDWIDTH "l2_bandwidth" "L2 bandwidth" "GB/s" = |a| ratio(a.bytes(MemoryLevel::L2)?, a.ns?);
+    L2_BUSY "l2_busy" "L2 bandwidth used" "%"
+        = |a| percent(a.get(L2_BANDWIDTH)?, a.chip.peak_bandwidth(MemoryLevel::L2));
+    HBM_BANDWIDTH "hbm_bandwidth" "HBM bandwidth" "GB/s" = hbm_bandwidth;
+    HBM_BUSY "hbm_busy" "HBM bandwidth used" "%"
+        = |a| percent(hbm_bandwidth(a)?, a.chip.peak_bandwidth(MemoryLevel::Hbm));
+    REMOTE_BANDWIDTH "remote_bandwidth" "Remote bandwidth" "GB/s" = |a| ratio(a.remote_bytes()?, a.ns?);
+
+    CU_BUSY "cu_busy" "CUs holding waves" "%" = |a| share(a.total(BusyCuCycles)?, a.cu_cycles()?);
+    WAITING "waiting" "Wave time waiting for memory or barriers" "%"
+        = |a| share(a.total(WaitQuads)?, a.total(WaveQuads)?);
+    ISSUE_WAITING "issue_waiting" "Wave time waiting to issue" "%"
+        = |a| share(a.total(IssueWaitQuads)?, a.total(WaveQuads)?);
+    ACHIEVED_WAVES "achieved_waves" "Achieved waves per CU" "" = |a| a.resident_waves();
+    THEORETICAL_WAVES "theoretical_waves" "Waves that fit a CU" "" = |a| Some(a.launch.fit?.1.waves_per_cu.into());
+    LAUNCHED_WAVES "launched_waves" "Waves launched per CU" "" = |a| ratio(a.launch.waves()?, a.chip.cus);
+    WORKGROUPS "workgroups" "Workgroups" "" = |a| a.launch.workgroups;
+    WORKGROUP_SIZE "workgroup_size" "Workgroup size" "" = |a| a.launch.workgroup_size;
+    ROUNDS "rounds" "Times that the grid fills the GPU" "" = |a| a.launch.rounds(a.chip);
+    VGPRS "vgprs" "VGPRs and AGPRs" "" = |a| Some(a.launch.fit?.0.vgprs.into());
+    SGPRS "sgprs" "SGPRs" "" = |a| Some(a.launch.fit?.0.sgprs.into());
+    LDS_BYTES "lds_bytes" "LDS per workgroup" "B" = |a| Some(a.launch.fit?.0.lds_bytes.into());
+    SCRATCH_BYTES "scratch_bytes" "Scratch per work-item" "B" = |a| a.launch.scratch_bytes;
+    WAVE_INSTRUCTIONS "wave_instructions" "Instructions per wave" "" = |a| ratio(a.total(Instructions)?, a.waves()?);
+
+    ACTIVE_LANES "active_lanes" "Active lanes per vector instruction" ""
+        = |a| ratio(a.total(ValuLaneQuads)?, a.total(ValuQuads)?);
+    FP64_SHARE "fp64_share" "FP64 among vector instructions" "%"
+        = |a| share(a.sum(&[AddF64, MulF64, FmaF64, TransF64])?, a.total(ValuInstructions)?);
+    FMA_SHARE "fma_share" "FMAs among vector instructions" "%"
+        = |a| share(a.sum(&[FmaF16, FmaF32, FmaF64])?, a.total(ValuInstructions)?);
+    // They run at a quarter of the rate.
+    TRANSCENDENTAL_SHARE "transcendental_share" "Vector ALU time in transcendentals" "%" = |a| {
+        let count = a.sum(&[TransF16, TransF32, TransF64])?;
+        share(4.0 * count, a.total(ValuInstructions)? + 3.0 * count)
+    };
+    INSTRUCTION_MISS_RATE "instruction_miss_rate" "Instruction-cache miss rate" "%"
+        = |a| share(a.total(InstructionMisses)?, a.total(InstructionFetches)?);
+
+    CONFLICT_SHARE "bank_conflict_share" "LDS cycles lost to bank conflicts" "%"
+        = |a| share(a.total(LdsConflictCycles)?, a.total(LdsCycles)?);
+    ACCESSES_PER_INSTRUCTION "l1_accesses_per_instruction" "L1 accesses per instruction" ""
+        = |a| ratio(a.total(L1Accesses)?, a.memory_instructions()?);
+    REQUESTS_PER_LOAD "l2_requests_per_load" "L2 requests per load" "" = |a| ratio(a.total(L2Reads)?, a.loads()?);
+    REQUESTS_PER_STORE "l2_requests_per_store" "L2 requests per store" "" = |a| ratio(a.total(L2Writes)?, a.stores()?);
+    LOADS_PER_WAVE "loads_per_wave" "Loads per wave" "" = |a| ratio(a.loads()?, a.waves()?);
+    // From MI300 on, scratch has instructions of its own, which are counted with the global ones.
+    SCRATCH_SHARE "scratch_share" "Scratch among memory instructions" "%" = |a| {
+        let buffer = a.total(BufferInstructions).filter(|_| a.chip.architecture < Architecture::Gfx942)?;
+        share(buffer, a.memory_instructions()?)
+    };
+    L1_HIT_RATE "l1_hit_rate" "L1 hit rate" "%" = |a| {
+        let passed_on = a.sum(&[L2Reads, L2Writes])? + a.l2_atomics().unwrap_or(0.0);
+        Some(100.0 - share(passed_on, a.total(L1Accesses)?)?)
+    };
+    // By bytes, since by requests a pure stream seems to hit: two requests share each line.
+    L2_READ_HIT_RATE "l2_read_hit_rate" "Bytes read that the L2 held" "%"
+        = |a| Some(100.0 - share(a.fabric_read_bytes()?, a.l2_read_bytes()?)?);
+    CHANNEL_IMBALANCE "channel_imbalance" "Busiest L2 channel over the mean" "x"
+        = |a| a.channel_requests().and_then(|(busiest, mean)| ratio(busiest, mean));
+    ATOMIC_SHARE "atomic_share" "Atomics among L2 requests" "%"
+        = |a| share(a.l2_atomics()?, a.l2_atomics()? + a.sum(&[L2Reads, L2Writes])?);
+    REMOTE_SHARE "remote_share" "Remote traffic beyond the L2" "%"
+        = |a| share(a.remote_bytes()?, a.bytes(MemoryLevel::Hbm)?);
+    UNCACHED_SHARE "uncached_share" "Uncached traffic beyond the L2" "%"
+        = |a| share(a.uncached_bytes()?, a.bytes(MemoryLevel::Hbm)?);
+}
