@@ -7,6 +7,7 @@ use wavetank_analysis::{CeilingSource, MemoryLevel, Precision, Roofline, Rooflin
 
 use crate::Options;
 use crate::number::rounded;
+use crate::text::sentence;
 
 /// A logarithmic axis between two powers of ten.
 #[derive(Clone, Copy)]
@@ -155,11 +156,10 @@ fn precisions(roofline: &Roofline, options: &Options) -> Vec<Precision> {
 
 /// What to know before reading the drawings.
 fn caption(roofline: &Roofline) -> String {
-    let source = match roofline.source {
-        CeilingSource::Measured => "The ceilings are those measured in roofline.csv, but for any marked as a peak.",
-        CeilingSource::Peak => "The ceilings are the chip's theoretical peaks.",
-    };
-    roofline.notes.iter().fold(source.into(), |caption, note| caption + " " + &crate::text::sentence(note))
+    // The analysis has its own note on peaks.
+    let measured = "The ceilings were measured (roofline.csv), except any marked as a peak.";
+    let source = (roofline.source == CeilingSource::Measured).then(|| measured.to_owned());
+    source.into_iter().chain(roofline.notes.iter().map(|note| sentence(note))).collect::<Vec<_>>().join(" ")
 }
 
 /// `3,5,8`, or `3,5,8 +4` for a crowd.

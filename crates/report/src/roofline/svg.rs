@@ -95,7 +95,8 @@ impl Drawing<'_> {
         }
 
         let area = Area { left: MARGIN, top: y + 36.0, width: WIDTH - MARGIN - 270.0, height: 420.0 };
-        self.panel("All floating-point work", &Panel::new(roofline, None, options), area, true);
+        let title = "All floating-point work, with a mark in the colour of each memory level";
+        self.panel(title, &Panel::new(roofline, None, options), area, true);
         y = area.bottom() + 62.0;
         let mut kernels: Vec<_> = points(roofline, options).map(|point| point.kernel).collect();
         kernels.dedup();
@@ -160,29 +161,36 @@ impl Drawing<'_> {
         let size = format!(r#"x="{left}" y="{top}" width="{width}" height="{height}""#);
         self.body += &format!("<rect {size} fill=\"none\" stroke=\"#999\"/>\n");
         self.text((left + width / 2.0, area.bottom() + 34.0), GREY, r#"text-anchor="middle""#, "FLOPs per byte");
-        self.slanted((left - 42.0, top + height / 2.0), -90.0, 0.0, GREY, "GFLOP/s");
+        self.slanted((left - 42.0, top + height / 2.0), -90.0, GREY, "GFLOP/s");
     }
 
     fn slopes(&mut self, panel: &Panel, area: Area) {
         let mut slopes: Vec<_> = panel.slopes.iter().collect();
         slopes.sort_by(|a, b| a.gb_per_s.total_cmp(&b.gb_per_s));
-        let mut clear_above = f64::MAX;
+        let mut baselines: Vec<f64> = Vec::new();
         for slope in &slopes {
             let ([from, to], colour) = (panel.slope_ends(slope).map(|end| area.at(end)), COLOURS[slope.level as usize]);
             self.roof(from, to, colour);
-            // A label lies along its roof. Where roofs are close, the labels stack up above them, told by colour.
+            // A label lies above its roof, or else below it, or else in the first free band further up.
             let angle = (to.1 - from.1).atan2(to.0 - from.0);
             let across = |(x, y): (f64, f64)| y * angle.cos() - x * angle.sin();
-            let mut baseline = (across(from) - 5.0).min(clear_above);
-            for roof in slopes.iter().map(|other| across(area.at(panel.slope_ends(other)[0]))) {
-                if roof < across(from) && roof > baseline - 11.0 {
-                    baseline = baseline.min(roof - 5.0);
-                }
-            }
-            clear_above = baseline - 13.0;
-            let along = CHARACTER * width(&slope.label) as f64 / 2.0 + 20.0;
-            let middle = (from.0 + along * angle.cos(), from.1 + along * angle.sin());
-            self.slanted(middle, angle.to_degrees(), baseline - across(from), colour, &slope.label);
+            let roofs: Vec<_> = slopes.iter().map(|other| across(area.at(panel.slope_ends(other)[0]))).collect();
+            let is_free = |offset: &f64| {
+                let baseline = across(from) + offset;
+                !roofs.iter().any(|roof| (baseline - 10.0..baseline + 2.0).contains(roof))
+                    && baselines.iter().all(|other| (other - baseline).abs() >= 12.0)
+            };
+            let offset = [-5.0, 14.0].into_iter().chain((6..80).map(|up| -f64::from(up))).find(is_free).unwrap_or(-5.0);
+            baselines.push(across(from) + offset);
+            let place = |along: f64, offset: f64| {
+                (
+                    from.0 + along * angle.cos() - offset * angle.sin(),
+                    from.1 + along * angle.sin() + offset * angle.cos(),
+                )
+            };
+            let length = CHARACTER * width(&slope.label) as f64;
+            self.slanted(place(20.0 + length / 2.0, offset), angle.to_degrees(), colour, &slope.label);
+            self.reserve(place(20.0, offset - 4.0), place(20.0 + length, offset - 4.0), 5.0);
         }
     }
 
@@ -229,6 +237,7 @@ impl Drawing<'_> {
                 if area.holds(place) && !self.taken.iter().any(|taken| taken.overlaps(place)) {
                     if reach > 9.0 {
                         self.line((x + 4.0 * dx, y + 4.0 * dy), end, GREY, 0.6);
+                        self.reserve((x, y), end, 1.0);
                     }
                     let anchor = ["start", "middle", "end"][(2.0 * side(dx)) as usize];
                     self.text((end.0, place.bottom() - 2.0), INK, &format!("text-anchor=\"{anchor}\""), text);
@@ -242,9 +251,14 @@ impl Drawing<'_> {
 
     fn roof(&mut self, from: (f64, f64), to: (f64, f64), colour: &str) {
         self.line(from, to, colour, 1.6);
+        self.reserve(from, to, 1.0);
+    }
+
+    /// Keeps labels this far from a line.
+    fn reserve(&mut self, from: (f64, f64), to: (f64, f64), reach: f64) {
         let steps = ((to.0 - from.0).hypot(to.1 - from.1) / 6.0).ceil().max(1.0);
         let along = |share: f64| (from.0 + share * (to.0 - from.0), from.1 + share * (to.1 - from.1));
-        self.taken.extend((0..=steps as u32).map(|step| Area::around(along(f64::from(step) / steps), 1.0)));
+        self.taken.extend((0..=steps as u32).map(|step| Area::around(along(f64::from(step) / steps), reach)));
     }
 
     fn line(&mut self, (x1, y1): (f64, f64), (x2, y2): (f64, f64), colour: &str, width: f64) {
@@ -252,9 +266,9 @@ impl Drawing<'_> {
         self.body += &format!("<path d=\"{path}\" stroke=\"{colour}\" stroke-width=\"{width}\"/>\n");
     }
 
-    fn slanted(&mut self, (x, y): (f64, f64), degrees: f64, offset: f64, colour: &str, text: &str) {
+    fn slanted(&mut self, (x, y): (f64, f64), degrees: f64, colour: &str, text: &str) {
         let turn = format!(r#"text-anchor="middle" transform="rotate({degrees:.1} {x:.1} {y:.1})""#);
-        self.text((x, y + offset), colour, &turn, text);
+        self.text((x, y), colour, &turn, text);
     }
 
     fn text(&mut self, (x, y): (f64, f64), colour: &str, attributes: &str, text: &str) {
