@@ -25,9 +25,10 @@ const TOY: [Dispatch; 3] =
     [("copy(int*)", 100_000, 250), ("scale(float*)", 500_000, 900), ("copy(int*)", 300_000, 750)];
 
 /// Counters that are the same for each dispatch.
-const STEADY: [(&str, u64); 14] = [
+const STEADY: [(&str, u64); 15] = [
     ("SQ_WAVES", 4096),
     ("GRBM_GUI_ACTIVE", 850_000),
+    ("SQ_INSTS_MFMA", 0),
     ("SQ_INSTS_VALU", 8_192_000),
     ("SQ_INSTS_VALU_ADD_F32", 4_096_000),
     ("SQ_INSTS_VALU_MUL_F32", 0),

@@ -26,7 +26,9 @@ fn folder() -> Option<Folder> {
 fn assert_agrees(folder: &Folder, arguments: &str, expected: &str) {
     let expected = fs::read_to_string(folder.path(expected)).unwrap();
     let label = |row: &Row| {
-        ["normalisation", "metric_id", "block", "table", "metric", "column"].map(|field| row[field].clone())
+        // The profiler leaves kernels of equal time in no fixed order, so they are matched by name alone.
+        let id = if row["block"] == "Top Stats" { "block" } else { "metric_id" };
+        ["normalisation", id, "block", "table", "metric", "column", "unit"].map(|field| row[field].clone())
     };
     let mut ours = HashMap::new();
     for unit in ["per_kernel", "per_wave"] {
