@@ -114,19 +114,32 @@ impl Drawing<'_> {
                 panel.slopes.retain(|slope| slope.level == level);
                 panel.marks.retain(|mark| mark.level == level);
                 let area =
-                    Area { left: MARGIN + column as f64 * pitch, top: y + 36.0, width: pitch - MARGIN, height: 220.0 };
+                    Area { left: MARGIN + column as f64 * pitch, top: y + 52.0, width: pitch - MARGIN, height: 220.0 };
                 self.panel(&format!("{}, {}", precision.name(), level.name()), &panel, area, false);
             }
-            y += 310.0;
+            y += 326.0;
         }
         y + 12.0
     }
 
     fn panel(&mut self, title: &str, panel: &Panel, area: Area, is_overview: bool) {
         self.taken.clear();
-        self.text((area.left, area.top - 10.0), INK, r#"font-size="14" font-weight="bold""#, title);
+        let above = area.top - 10.0;
+        self.text(
+            (area.left, if is_overview { above } else { above - LINE }),
+            INK,
+            r#"font-size="14" font-weight="bold""#,
+            title,
+        );
         self.axes(panel, area);
-        self.slopes(panel, area);
+        if is_overview {
+            self.slopes(panel, area);
+        } else if let Some(slope) = panel.slopes.first() {
+            // Here the roof may be shorter than its label.
+            let ([from, to], colour) = (panel.slope_ends(slope).map(|end| area.at(end)), COLOURS[slope.level as usize]);
+            self.roof(from, to, colour);
+            self.text((area.left, above + 2.0), colour, "", &slope.label);
+        }
         let mut floor = 0.0;
         for flat in &panel.flats {
             let [from, to] = panel.flat_ends(flat).map(|end| area.at(end));

@@ -85,5 +85,7 @@ fn architectures_can_be_compared() {
     let arguments = "-p real/mi100-vcopy -p real/mi300x-vcopy";
     let summary = folder.text(arguments);
     assert_line(&summary, "14.9 us");
+    // On MI300, this id is that of another metric.
+    assert_line(&folder.text("-p real/mi200-vcopy -p real/mi300x-vcopy -b 2.1.7"), "Active CUs 71.00 27.00 -62.0%");
     assert_fits(&(summary + &folder.text(&format!("{arguments} --all"))), 100);
 }

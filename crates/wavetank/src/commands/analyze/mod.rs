@@ -4,6 +4,7 @@ mod args;
 mod outputs;
 mod terminal;
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -41,7 +42,7 @@ fn run(args: &Args) -> Result<ExitCode> {
 
     let mut analyses = Vec::new();
     for (recording, request) in recordings.iter().zip(&mut requests) {
-        request.blocks = blocks(args, recording, &options);
+        request.blocks = blocks(args, recording, &recordings[0], &options);
         let lists_all = args.format == Format::Json || recordings.len() > 1;
         request.max_diagnoses = (!lists_all).then_some(options.max_rows.unwrap_or(10));
         let mut analysis = analyse(recording, request)?;
@@ -76,10 +77,19 @@ fn run(args: &Args) -> Result<ExitCode> {
 }
 
 /// The tables to compute.
-fn blocks(args: &Args, recording: &Recording, options: &Options) -> BlockFilter {
+fn blocks(args: &Args, recording: &Recording, baseline: &Recording, options: &Options) -> BlockFilter {
     let is_text = args.format == Format::Text && args.save_dfs.is_none();
     match &options.blocks {
-        Some(named @ BlockFilter::Only(_)) => named.clone(),
+        Some(named @ BlockFilter::Only(_)) if recording.system.architecture == baseline.system.architecture => {
+            named.clone()
+        }
+        Some(BlockFilter::Only(named)) => {
+            // A metric's id may mean another metric on another architecture, so the baseline's key stands for it.
+            let metrics = catalogue(baseline.system.architecture);
+            let key =
+                |id: &String| metrics.iter().find(|metric| metric.id == *id).map_or(id, |metric| &metric.key).clone();
+            BlockFilter::Only(named.iter().map(key).collect())
+        }
         None if args.save_dfs.is_none() && (args.list_stats || args.explain.is_some()) => BlockFilter::Only(Vec::new()),
         None if is_text => report::summary_blocks(args.paths().len()),
         // The other blocks of a run that was limited to some would be all blanks.
@@ -96,8 +106,7 @@ fn check_blocks(args: &Args, metrics: &[[&String; 2]]) -> Result<()> {
         if !FIXED_TABLES.iter().map(|(id, _)| *id).chain(known).any(|name| filter.includes(name)) {
             let ids = catalogue(Architecture::Gfx942).iter().map(|metric| metric.id.as_str());
             let ids = ids.chain(FIXED_TABLES.map(|(id, _)| id));
-            let blocks: std::collections::BTreeSet<u32> =
-                ids.filter_map(|id| id.split('.').next()?.parse().ok()).collect();
+            let blocks: BTreeSet<u32> = ids.filter_map(|id| id.split('.').next()?.parse().ok()).collect();
             let blocks = blocks.iter().map(u32::to_string).collect::<Vec<_>>().join(", ");
             bail!("-b {wanted} matches no metric; the blocks are {blocks}, and --list-metrics lists what they hold");
         }
