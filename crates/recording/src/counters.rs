@@ -1,4 +1,4 @@
-//! Counter values, stored by column in about a third of the space of their text.
+//! Counter values, stored by column in less space than their text.
 
 use std::collections::BTreeMap;
 
@@ -54,7 +54,18 @@ impl Column {
     /// Replaces the content of `into` with the values of `rows`, NaN where one is missing.
     pub fn gather(&self, rows: &[usize], into: &mut Vec<f64>) {
         into.clear();
-        into.extend(rows.iter().map(|&row| self.value(row)));
+        for run in rows.chunk_by(|a, b| a / CHUNK_ROWS == b / CHUNK_ROWS) {
+            match self.chunks.get(run[0] / CHUNK_ROWS) {
+                Some(Chunk::U8(values)) => pick(values, run, into),
+                Some(Chunk::U16(values)) => pick(values, run, into),
+                Some(Chunk::U32(values)) => pick(values, run, into),
+                Some(Chunk::F64(values)) => pick(values, run, into),
+                Some(&Chunk::Same(value)) => {
+                    into.extend(run.iter().map(|&row| if row < self.rows { value } else { f64::NAN }))
+                }
+                None => into.resize(into.len() + run.len(), f64::NAN),
+            }
+        }
     }
 
     /// Whether no row has a value.
@@ -83,6 +94,10 @@ impl Column {
             Chunk::F64(values) => values[index],
         }
     }
+}
+
+fn pick<T: Copy + Into<f64>>(chunk: &[T], rows: &[usize], into: &mut Vec<f64>) {
+    into.extend(rows.iter().map(|row| chunk.get(row % CHUNK_ROWS).map_or(f64::NAN, |&value| value.into())));
 }
 
 /// Neighbouring values in the narrowest type that holds them all, so that one large kernel does not
