@@ -61,7 +61,7 @@ fn launch(folder: &Path, workgroups: u32) -> Result<ProcessCost> {
     Ok(cost)
 }
 
-fn cost(command: &mut Command) -> Result<ProcessCost> {
+pub fn cost(command: &mut Command) -> Result<ProcessCost> {
     let start = Instant::now();
     let child = command.stdout(Stdio::null()).spawn().with_context(|| format!("cannot start {command:?}"))?;
     let mut status = 0;
@@ -75,7 +75,7 @@ fn cost(command: &mut Command) -> Result<ProcessCost> {
     Ok(ProcessCost { ms, peak_mb: usage.ru_maxrss as f64 * 1024.0 / 1e6 })
 }
 
-fn medians(costs: &[ProcessCost]) -> ProcessCost {
+pub fn medians(costs: &[ProcessCost]) -> ProcessCost {
     let of = |figure: fn(&ProcessCost) -> f64| median(&costs.iter().map(figure).collect::<Vec<_>>());
     ProcessCost { ms: of(|cost| cost.ms), peak_mb: of(|cost| cost.peak_mb) }
 }

@@ -1,7 +1,9 @@
 //! The benchmark behind `cargo xtask bench`. `docs/performance.md` gives the method.
 
+mod analyze;
 mod footprint;
 mod pocl;
+mod recording;
 mod report;
 mod simulator;
 mod timing;
@@ -10,11 +12,11 @@ mod workloads;
 use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use clap::Parser;
 use clap::builder::PossibleValuesParser;
+use clap::{Parser, Subcommand};
 use wavetank_testkit::HipKit;
 
 use crate::pocl::Pocl;
@@ -22,8 +24,10 @@ use crate::report::Report;
 
 /// Runs the same OpenCL kernels on wavetank and on PoCL, and compares their outputs, times and memory.
 #[derive(Parser)]
-#[command(bin_name = "cargo xtask bench")]
+#[command(bin_name = "cargo xtask bench", args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
 struct Options {
+    #[command(subcommand)]
+    other: Option<OtherBenchmark>,
     /// Run only these kernels, and leave out start-up and memory
     #[arg(value_parser = PossibleValuesParser::new(workloads::ALL.iter().map(|workload| workload.name)))]
     kernels: Vec<String>,
@@ -35,32 +39,45 @@ struct Options {
     json: bool,
     /// PoCL's conda prefix, which the task supplies
     #[arg(long, hide = true)]
-    pocl: PathBuf,
+    pocl: Option<PathBuf>,
     /// Be the process whose cost is PoCL's start-up
     #[arg(long, hide = true)]
     start_pocl: bool,
 }
 
+#[derive(Subcommand)]
+enum OtherBenchmark {
+    /// Time `wavetank analyze` against a bare pass of the `csv` crate
+    Analyze(analyze::Options),
+}
+
 fn main() -> Result<()> {
     let options = Options::parse();
-    if options.start_pocl {
-        return footprint::start_pocl(&options.pocl);
+    if let Some(OtherBenchmark::Analyze(options)) = &options.other {
+        return analyze::main(options);
     }
-    let report = measure(&options)?;
-    let text = if options.json { serde_json::to_string_pretty(&report)? + "\n" } else { report.to_string() };
+    let pocl = options.pocl.as_deref().context("start this with `cargo xtask bench`, which finds PoCL")?;
+    if options.start_pocl {
+        return footprint::start_pocl(pocl);
+    }
+    print(&measure(&options, pocl)?, options.json)
+}
+
+fn print(report: &(impl serde::Serialize + ToString), json: bool) -> Result<()> {
+    let text = if json { serde_json::to_string_pretty(report)? + "\n" } else { report.to_string() };
     Ok(io::stdout().write_all(text.as_bytes())?)
 }
 
-fn measure(options: &Options) -> Result<Report> {
+fn measure(options: &Options, pocl_prefix: &Path) -> Result<Report> {
     let kit = HipKit::installed().map_err(|reason| anyhow!(reason))?;
     let (everything, runs) = (options.kernels.is_empty(), options.runs.get());
     let footprint = everything.then(|| {
         show_progress("start-up and memory");
-        footprint::measure(&kit, &options.pocl, runs)
+        footprint::measure(&kit, pocl_prefix, runs)
     });
     let footprint = footprint.transpose()?;
 
-    let pocl = Pocl::open(&options.pocl)?;
+    let pocl = Pocl::open(pocl_prefix)?;
     let mut kernels = Vec::new();
     for workload in workloads::ALL {
         if everything || options.kernels.iter().any(|name| name == workload.name) {

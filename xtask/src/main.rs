@@ -22,7 +22,7 @@ Usage: cargo xtask TASK
   test [ARGS]    Set up, run every test and list those skipped; ARGS go to `cargo test`
   lint           Check formatting and run clippy, ruff and mypy
   hipcc ARGS     Compile a HIP program with the kit; ARGS go to clang++
-  bench [ARGS]   Compare the engine with PoCL; see `bench --help`
+  bench [ARGS]   Compare the engine with PoCL, or time `analyze`; see `bench --help`
   opcodes        Regenerate the opcode table from LLVM's disassembler
   demos          Recompile the kernels of `wavetank demo`";
 
@@ -70,8 +70,11 @@ fn hipcc(arguments: &[OsString]) -> Result<()> {
 }
 
 fn bench(arguments: &[OsString]) -> Result<()> {
-    setup::hip_kit()?;
-    let pocl = setup::pocl()?;
+    let mut benchmark = Command::new(env::current_exe()?.with_file_name("../release/wavetank-bench"));
+    if arguments.first().is_none_or(|first| first != "analyze") {
+        setup::hip_kit()?;
+        benchmark.arg("--pocl").arg(setup::pocl()?);
+    }
     // One build for both, so that the engine is compiled once.
     process::run(process::cargo().args([
         "build",
@@ -81,7 +84,5 @@ fn bench(arguments: &[OsString]) -> Result<()> {
         "--package",
         "wavetank-bench",
     ]))?;
-    let xtask = env::current_exe()?;
-    let benchmark = xtask.with_file_name("../release/wavetank-bench");
-    Err(Command::new(benchmark).arg("--pocl").arg(pocl).args(arguments).exec().into())
+    Err(benchmark.args(arguments).exec().into())
 }
