@@ -22,12 +22,14 @@ pub struct Settings {
     pub sram_ecc: bool,
     /// Matrix instructions use plain f32 sums, not the hardware's rounding.
     pub fast_mfma: bool,
+    /// Each step leaves a [`crate::Footprint`], so no access takes a shortcut.
+    pub watched: bool,
     pub host: Host,
 }
 
 impl Settings {
     pub fn new(isa: Isa, host: Host) -> Settings {
-        Settings { isa, sram_ecc: false, fast_mfma: false, host }
+        Settings { isa, sram_ecc: false, fast_mfma: false, watched: false, host }
     }
 }
 

@@ -225,7 +225,18 @@ impl Grid {
         }
     }
 
-    /// Starts workgroup `number` in room that this grid allocated. As on hardware, registers, LDS and scratch
+    /// Whether room that another grid allocated is what this one would allocate.
+    pub fn can_use(&self, workgroup: &Workgroup) -> bool {
+        let scratch = self.dispatch.private_segment_size.div_ceil(4) as usize * LANES;
+        workgroup.waves.len() == self.workgroup_size().div_ceil(LANES as u32) as usize
+            && size_of_val(&*workgroup.lds) == self.lds_bytes as usize
+            && workgroup
+                .waves
+                .first()
+                .is_some_and(|wave| wave.registers == self.registers && wave.scratch.len() == scratch)
+    }
+
+    /// Starts workgroup `number` in room that this grid can use. As on hardware, registers, LDS and scratch
     /// hold whatever was last there.
     pub fn start(&self, workgroup: &mut Workgroup, number: u64) {
         let (rest, x) = (number / u64::from(self.counts[0]), number % u64::from(self.counts[0]));

@@ -27,7 +27,11 @@ pub use code_cache::{CodeCache, Settings};
 pub use fault::{Cause, Fault};
 pub use grid::{BadDispatch, Dispatch, Grid, Workgroup};
 pub use host::Host;
-pub use memory::{AddressMap, BadAccess, PRIVATE_APERTURE, Reason, Region, SHARED_APERTURE, Word};
+pub use matrix::{Element as MatrixElement, Shape as MatrixShape};
+pub use memory::{
+    AddressMap, BadAccess, Footprint, Home, Mapping, PRIVATE_APERTURE, Reason, Region, SHARED_APERTURE, Space, Touch,
+    Word,
+};
 pub use micro_op::Platform;
 pub use runner::{Progress, Runner, Slice};
 pub use wave::{LANES, Status, Wave};

@@ -7,7 +7,7 @@ use crate::code_cache::{CodeCache, Context};
 use crate::fault::{Cause, Fault};
 use crate::grid::Workgroup;
 use crate::host;
-use crate::memory::{AddressMap, Memory};
+use crate::memory::{AddressMap, Footprint, Mapping, Memory};
 use crate::micro_op::{Env, Flow, Platform};
 use crate::wave::{Status, Wave};
 
@@ -49,7 +49,8 @@ impl Runner {
     /// Code is compared with memory once in every slice, so no invalidation can be missed.
     pub fn slice<'a>(&'a mut self, memory: &'a AddressMap, platform: &'a dyn Platform) -> Slice<'a> {
         self.epoch += 1;
-        let env = Env { memory: Memory::new(memory), platform, fault: None, interrupt: None };
+        let memory = Memory::new(memory, self.code.settings.watched);
+        let env = Env { memory, platform, fault: None, interrupt: None };
         Slice { runner: self, env, instructions: 0, surcharge: 0 }
     }
 
@@ -156,8 +157,18 @@ impl Slice<'_> {
         }
     }
 
+    /// What the last step touched, if the code is watched.
+    pub fn footprint(&self) -> Option<&Footprint> {
+        self.env.memory.footprint.as_ref()
+    }
+
+    pub fn mapping_at(&self, address: u64) -> Option<Mapping> {
+        self.env.memory.mapping_at(address)
+    }
+
     /// Runs one instruction of a wave, if it is neither at a barrier nor ended.
     pub fn step(&mut self, workgroup: &mut Workgroup, wave: usize) -> Result<Progress, Box<Fault>> {
+        self.env.memory.footprint.iter_mut().for_each(Footprint::clear);
         let flow = self.with_lds(workgroup, |slice, workgroup| {
             let wave = &mut workgroup.waves[wave];
             if wave.status != Status::Running {
@@ -180,7 +191,8 @@ impl Slice<'_> {
             Flow::Barrier | Flow::End => _ = workgroup.release_barrier(),
             Flow::Next | Flow::Skip | Flow::Jump | Flow::Fault => {}
         }
-        Ok(if workgroup.is_finished() { Progress::Finished } else { Progress::Busy })
+        let is_finished = workgroup.waves[wave].status == Status::Ended && workgroup.is_finished();
+        Ok(if is_finished { Progress::Finished } else { Progress::Busy })
     }
 
     fn interrupt(&mut self) -> Progress {

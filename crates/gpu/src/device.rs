@@ -10,10 +10,11 @@ use wavetank_isa::{Isa, Setting};
 use wavetank_machine::{KernelResources, Machine};
 
 use crate::failure::{Failure, FailureKind};
-use crate::job::{Job, Outcome, Running};
+use crate::job::{Done, Job, Outcome, Running, Statistics};
 use crate::platform::Untimed;
 use crate::symbols::{CodeFinder, Symbols};
 use crate::threads::{lock, spawn_quiet};
+use crate::timed::{Profiler, Timed, Timing};
 use crate::watch::Watch;
 use crate::worker;
 
@@ -23,6 +24,8 @@ pub struct Options {
     pub host: Host,
     /// Matrix instructions use plain f32 sums, not the hardware's rounding.
     pub fast_mfma: bool,
+    /// With this, dispatches run on the timing model.
+    pub timing: Option<Timing>,
 }
 
 impl Default for Options {
@@ -31,14 +34,26 @@ impl Default for Options {
             threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             host: Host::detect(),
             fast_mfma: false,
+            timing: None,
         }
     }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Machine(#[from] wavetank_machine::Error),
+    #[error(transparent)]
+    Unmodelled(#[from] wavetank_timing::Unmodelled),
+    #[error("cannot start the timing model's thread: {0}")]
+    Thread(#[from] std::io::Error),
 }
 
 /// Decoded code needs no invalidation: workers compare it with memory after every safepoint.
 pub struct Device {
     pub(crate) shared: Arc<Shared>,
     workers: Mutex<Vec<JoinHandle<()>>>,
+    timed: Option<Timed>,
 }
 
 type InterruptHandler = Box<dyn Fn(u32) + Send + Sync>;
@@ -53,6 +68,7 @@ pub(crate) struct Shared {
     pub symbols: Symbols,
     pub watch: Watch,
     pub interrupt_handler: OnceLock<InterruptHandler>,
+    pub profiler: OnceLock<Box<dyn Profiler>>,
     pub threads: usize,
     pub board: Mutex<Board>,
     pub posted: Condvar,
@@ -64,33 +80,48 @@ pub(crate) struct Shared {
 pub(crate) struct Board {
     /// Unfinished dispatches, each with the number of its posting.
     pub jobs: Vec<(u64, Arc<Job>)>,
+    /// Those that the timing model has, and workers leave alone.
+    pub timed: Vec<Arc<Job>>,
     pub sleepers: usize,
     pub closed: bool,
 }
 
+impl Board {
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Job>> {
+        self.jobs.iter().map(|(_, job)| job).chain(&self.timed)
+    }
+}
+
 impl Device {
-    /// Fails for a machine whose instruction set we do not execute.
-    pub fn new(machine: Machine, memory: Arc<AddressMap>, options: Options) -> Result<Device, wavetank_machine::Error> {
+    /// Fails for a machine whose instruction set we do not execute, or that cannot be timed if it is to be.
+    pub fn new(machine: Machine, memory: Arc<AddressMap>, options: Options) -> Result<Device, StartError> {
         let (isa, sram_ecc) = (machine.isa()?, machine.target_id().sramecc == Setting::On);
-        let shared = Shared {
+        if options.timing.is_some() {
+            wavetank_timing::Gpu::check(&machine)?;
+        }
+        let settings = Settings { sram_ecc, fast_mfma: options.fast_mfma, ..Settings::new(isa, options.host) };
+        let shared = Arc::new(Shared {
             isa,
             memory,
-            code: Arc::new(CodeCache::new(Settings {
-                sram_ecc,
-                fast_mfma: options.fast_mfma,
-                ..Settings::new(isa, options.host)
-            })),
+            code: Arc::new(CodeCache::new(settings)),
             platform: Untimed::new(&machine),
             symbols: Symbols::default(),
             watch: Watch::default(),
             interrupt_handler: OnceLock::new(),
+            profiler: OnceLock::new(),
             threads: options.threads.get(),
             board: Mutex::default(),
             posted: Condvar::new(),
             postings: AtomicU64::new(0),
             machine,
-        };
-        Ok(Device { shared: Arc::new(shared), workers: Mutex::default() })
+        });
+        let timed = options.timing.map(|timing| Timed::start(shared.clone(), settings, timing)).transpose()?;
+        Ok(Device { shared, workers: Mutex::default(), timed })
+    }
+
+    /// Present if the device predicts time.
+    pub fn timing(&self) -> Option<&Timing> {
+        self.timed.as_ref().map(|timed| &timed.options)
     }
 
     pub fn machine(&self) -> &Machine {
@@ -120,13 +151,20 @@ impl Device {
         self.shared.interrupt_handler.get_or_init(|| handler);
     }
 
-    /// Starts a dispatch. `done` runs on a worker, or before this returns if the dispatch cannot start.
-    pub fn submit(&self, dispatch: Dispatch, done: impl FnOnce(Outcome) + Send + 'static) -> Running {
+    /// Starts a dispatch, `at` a time of the simulated clock if the device is timed. `done` runs on one of the device's
+    /// threads, or before this returns if the dispatch cannot start.
+    pub fn submit(&self, dispatch: Dispatch, at: u64, done: impl FnOnce(Outcome) + Send + 'static) -> Running {
         match self.prepare(dispatch) {
             Ok((grid, resident)) => {
-                let job = Arc::new(Job::new(grid, resident, self.shared.threads, Box::new(done)));
-                self.post(&job);
-                Running(Arc::downgrade(&job))
+                let make_job = |done: Done| Arc::new(Job::new(grid, resident, self.shared.threads, done));
+                Running(Arc::downgrade(&match &self.timed {
+                    Some(timed) => timed.submit(at, Box::new(done), make_job),
+                    None => {
+                        let job = make_job(Box::new(done));
+                        self.shared.post(&job);
+                        job
+                    }
+                }))
             }
             Err(failure) => {
                 done(Err(failure));
@@ -138,8 +176,12 @@ impl Device {
     /// Runs a dispatch to its end.
     pub fn run(&self, dispatch: Dispatch) -> Outcome {
         let (sender, receiver) = mpsc::channel();
-        self.submit(dispatch, move |outcome| _ = sender.send(outcome));
-        receiver.recv().unwrap_or_else(|_| Err(self.shared.failure(FailureKind::Cancelled, &dispatch, "was abandoned")))
+        let clock = self.timing().map(|timing| &timing.clock);
+        self.submit(dispatch, clock.map_or(0, |clock| clock.now()), move |outcome| _ = sender.send(outcome));
+        let abandoned = |_| Err(self.shared.failure(FailureKind::Cancelled, &dispatch, "was abandoned"));
+        let statistics = receiver.recv().unwrap_or_else(abandoned)?;
+        clock.zip(statistics.simulated).into_iter().for_each(|(clock, [_, end])| clock.reach(end));
+        Ok(statistics)
     }
 
     /// Also returns how many of the grid's workgroups the machine holds at once.
@@ -176,13 +218,25 @@ impl Device {
         }
         Ok(())
     }
+}
 
-    fn post(&self, job: &Arc<Job>) {
-        let mut board = lock(&self.shared.board);
-        board.jobs.push((self.shared.postings.fetch_add(1, Ordering::Release) + 1, job.clone()));
+impl Shared {
+    /// Gives a job to the workers.
+    pub fn post(&self, job: &Arc<Job>) {
+        let mut board = lock(&self.board);
+        board.jobs.push((self.postings.fetch_add(1, Ordering::Release) + 1, job.clone()));
         let sleepers = board.sleepers;
         drop(board);
-        (0..job.grid.workgroups().max(1).min(sleepers as u64)).for_each(|_| self.shared.posted.notify_one());
+        (0..job.grid.workgroups().max(1).min(sleepers as u64)).for_each(|_| self.posted.notify_one());
+    }
+
+    /// For a thread that has done its part of a job. The last to leave ends it.
+    pub fn leave(&self, job: &Arc<Job>, finished: u64, statistics: Statistics) {
+        let Some(ending) = job.leave(finished, statistics) else { return };
+        lock(&self.board).jobs.retain(|(_, other)| !Arc::ptr_eq(other, job));
+        ending.outcome.iter().for_each(|statistics| self.record(job, *statistics));
+        let cancelled = || self.failure(FailureKind::Cancelled, job.grid.dispatch(), "was cancelled");
+        (ending.done)(ending.outcome.map_err(|failure| failure.unwrap_or_else(cancelled)));
     }
 }
 
@@ -190,11 +244,13 @@ impl Drop for Device {
     fn drop(&mut self) {
         let mut board = lock(&self.shared.board);
         board.closed = true;
-        board.jobs.iter().for_each(|(_, job)| job.stop(None));
+        board.all().for_each(|job| job.stop(None));
         drop(board);
         self.shared.posted.notify_all();
         // A completion callback may hold the last reference, and then this runs on a worker.
-        let others = lock(&self.workers).drain(..).collect::<Vec<_>>();
+        self.timed.iter().for_each(Timed::close);
+        let timing_thread = self.timed.as_mut().and_then(|timed| timed.thread.take());
+        let others = lock(&self.workers).drain(..).chain(timing_thread).collect::<Vec<_>>();
         let others = others.into_iter().filter(|worker| worker.thread().id() != std::thread::current().id());
         others.for_each(|worker| _ = worker.join());
     }

@@ -84,6 +84,12 @@ fn describe(fault: &Fault, isa: Isa) -> String {
 }
 
 impl Shared {
+    /// For a dispatch during which our own code panicked.
+    pub(crate) fn defect(&self, dispatch: &Dispatch) -> Box<Failure> {
+        let what = "met a bug in wavetank; please report it with the message above";
+        self.failure(FailureKind::IllegalInstruction, dispatch, what)
+    }
+
     /// `what` continues a sentence whose subject is the kernel.
     pub(crate) fn failure(&self, kind: FailureKind, dispatch: &Dispatch, what: &str) -> Box<Failure> {
         Box::new(Failure { kind, report: format!("{} {what}", self.kernel(dispatch)) })

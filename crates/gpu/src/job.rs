@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Instant;
 
 use wavetank_exec::Grid;
+use wavetank_timing::Sample;
 
 use crate::failure::Failure;
 use crate::threads::lock;
@@ -19,6 +20,8 @@ pub struct Statistics {
     pub waves: u64,
     /// Each counts once for its whole wave.
     pub instructions: u64,
+    /// On a timed device: its start and its end on the simulated clock, in nanoseconds.
+    pub simulated: Option<[u64; 2]>,
 }
 
 pub(crate) type Outcome = Result<Statistics, Box<Failure>>;
@@ -37,7 +40,9 @@ impl Running {
 }
 
 pub(crate) struct Job {
-    pub grid: Grid,
+    pub grid: Arc<Grid>,
+    /// The workgroups that the timing model has run already.
+    pub sample: OnceLock<Sample>,
     /// How many workgroups the machine holds at once.
     pub resident: u64,
     /// The user has been told that the dispatch seems stuck.
@@ -48,6 +53,7 @@ pub(crate) struct Job {
     pub census: Census,
     threads: u64,
     stopped: AtomicBool,
+    waited: AtomicBool,
     ledger: Mutex<Ledger>,
 }
 
@@ -71,9 +77,9 @@ impl Job {
     pub fn new(grid: Grid, resident: u64, threads: usize, done: Done) -> Job {
         let (statistics, done) = (Statistics::default(), Some(done));
         let ledger = Mutex::new(Ledger { claimed: 0, finished: 0, workers: 0, statistics, failure: None, done });
-        let (explained, useful_slices, census, stopped) = Default::default();
-        let started = Instant::now();
-        Job { grid, resident, explained, useful_slices, started, census, threads: threads as u64, stopped, ledger }
+        let (sample, explained, useful_slices, census, stopped, waited) = Default::default();
+        let (grid, started, threads) = (Arc::new(grid), Instant::now(), threads as u64);
+        Job { grid, sample, resident, explained, useful_slices, started, census, threads, stopped, waited, ledger }
     }
 
     pub fn join(&self) {
@@ -92,6 +98,22 @@ impl Job {
         let share = (remaining.min(self.resident) / (4 * self.threads)).clamp(1, MAX_CLAIM);
         ledger.claimed += share.min(remaining).min(ledger.finished + self.resident - first);
         (remaining > 0).then_some(first..ledger.claimed)
+    }
+
+    /// The timing model leaves the rest of the workgroups to the workers.
+    pub fn hand_over(&self, sample: Sample, statistics: Statistics) {
+        self.sample.get_or_init(|| sample);
+        let mut ledger = lock(&self.ledger);
+        (ledger.workers, ledger.statistics) = (ledger.workers - 1, statistics);
+    }
+
+    /// A worker had nothing to do but wait.
+    pub fn note_waiting(&self) {
+        self.waited.store(true, Ordering::Relaxed);
+    }
+
+    pub fn has_waited(&self) -> bool {
+        self.waited.load(Ordering::Relaxed)
     }
 
     pub fn workers(&self) -> usize {

@@ -9,17 +9,19 @@ mod platform;
 pub mod queue;
 mod symbols;
 mod threads;
+mod timed;
 mod watch;
 mod worker;
 
 pub use allocation::Allocation;
-pub use device::{Device, Options};
+pub use device::{Device, Options, StartError};
 pub use failure::{Failure, FailureKind};
 pub use job::{Running, Statistics};
-pub use platform::REAL_TIME_MEGAHERTZ;
 pub use symbols::CodeFinder;
 pub use threads::spawn_quiet;
+pub use timed::{Profiled, Profiler, SimulatedClock, Timing};
 pub use watch::{Finished, Recorder, Trace, Underway, WaveChoice};
 pub use wavetank_exec::{
-    AddressMap, BadAccess, Dispatch, Host, PRIVATE_APERTURE, Reason, Region, SHARED_APERTURE, Word,
+    AddressMap, BadAccess, Dispatch, Home, Host, PRIVATE_APERTURE, Reason, Region, SHARED_APERTURE, Word,
 };
+pub use wavetank_timing::{InstructionProfile, Measurement, REAL_TIME_MEGAHERTZ, Stall, Tally, Unmodelled};

@@ -4,9 +4,7 @@ use std::time::Instant;
 
 use wavetank_exec::{Platform, WaveSync};
 use wavetank_machine::Machine;
-
-/// The rate of `s_memrealtime`, and so of `wall_clock64()`.
-pub const REAL_TIME_MEGAHERTZ: u32 = 100;
+use wavetank_timing::REAL_TIME_MEGAHERTZ;
 
 pub(crate) struct Untimed {
     started: Instant,

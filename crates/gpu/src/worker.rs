@@ -13,7 +13,6 @@ use std::time::{Duration, Instant};
 use wavetank_exec::{Fault, Progress, Runner, Slice, Workgroup};
 
 use crate::device::Shared;
-use crate::failure::FailureKind;
 use crate::job::{Job, Statistics};
 use crate::threads::lock;
 use crate::watch::Tracer;
@@ -36,17 +35,12 @@ pub(crate) fn work(shared: &Shared) {
             match catch_unwind(AssertUnwindSafe(|| task.run_slice(shared, &mut runner))) {
                 Ok(Ok(progressed)) => is_waiting &= !progressed,
                 Ok(Err(fault)) => task.job.stop(Some(shared.fault(task.job.grid.dispatch(), &fault))),
-                Err(_) => {
-                    let what = "met a bug in wavetank; please report it with the message above";
-                    task.job.stop(Some(shared.failure(
-                        FailureKind::IllegalInstruction,
-                        task.job.grid.dispatch(),
-                        what,
-                    )));
-                }
+                Err(_) => task.job.stop(Some(shared.defect(task.job.grid.dispatch()))),
             }
         }
-        tasks.extract_if(.., |task| task.is_over()).for_each(|task| task.leave(shared));
+        tasks
+            .extract_if(.., |task| task.is_over())
+            .for_each(|task| shared.leave(&task.job, task.finished, task.statistics));
         if is_waiting && !tasks.is_empty() {
             std::thread::yield_now();
         }
@@ -145,6 +139,7 @@ impl Task {
         match progress? {
             Progress::Interrupt(data) => shared.interrupt_handler.get().into_iter().for_each(|handler| handler(data)),
             Progress::Waiting => {
+                self.job.note_waiting();
                 self.explain_long_wait(shared);
                 return Ok(false);
             }
@@ -197,11 +192,21 @@ impl Task {
         self.wants_another = true;
     }
 
-    fn start_workgroup(&mut self) -> bool {
-        if self.claimed.as_ref().is_some_and(Range::is_empty) {
-            self.claimed = self.job.claim(std::mem::take(&mut self.finished));
+    fn next_number(&mut self) -> Option<u64> {
+        loop {
+            if self.claimed.as_ref().is_some_and(Range::is_empty) {
+                self.claimed = self.job.claim(std::mem::take(&mut self.finished));
+            }
+            let number = self.claimed.as_mut()?.next()?;
+            if self.job.sample.get().is_none_or(|sample| !sample.contains(number)) {
+                return Some(number);
+            }
+            self.finished += 1;
         }
-        let Some(number) = self.claimed.as_mut().and_then(Range::next) else { return false };
+    }
+
+    fn start_workgroup(&mut self) -> bool {
+        let Some(number) = self.next_number() else { return false };
         let mut workgroup = self.spare.take().unwrap_or_else(|| self.job.grid.allocate());
         self.job.grid.start(&mut workgroup, number);
         self.statistics.waves += workgroup.waves().len() as u64;
@@ -217,13 +222,5 @@ impl Task {
         if !self.job.explained.swap(true, Ordering::Relaxed) {
             shared.note_long_wait(&self.job, &resident.workgroup, SUSPICIOUS_WAIT);
         }
-    }
-
-    fn leave(self, shared: &Shared) {
-        let Some(ending) = self.job.leave(self.finished, self.statistics) else { return };
-        lock(&shared.board).jobs.retain(|(_, job)| !Arc::ptr_eq(job, &self.job));
-        ending.outcome.iter().for_each(|statistics| shared.record(&self.job, *statistics));
-        let cancelled = || shared.failure(FailureKind::Cancelled, self.job.grid.dispatch(), "was cancelled");
-        (ending.done)(ending.outcome.map_err(|failure| failure.unwrap_or_else(cancelled)));
     }
 }

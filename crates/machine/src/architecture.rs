@@ -13,6 +13,8 @@ pub struct Architecture {
     members: &'static [&'static str],
     /// The preset that stands for it.
     pub preset: Option<&'static str>,
+    /// Which of each timing parameter's defaults it takes.
+    pub generation: usize,
     pub family_id: u32,
     pub wave_size: u32,
     pub simds_per_cu: u32,
@@ -33,6 +35,7 @@ const GCN5: Architecture = Architecture {
     processor: "gfx906",
     members: &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c", "gfx9-generic"],
     preset: Some("mi50"),
+    generation: 0,
     family_id: 141,
     wave_size: 64,
     simds_per_cu: 4,
@@ -46,8 +49,10 @@ const GCN5: Architecture = Architecture {
     l1_line: 64,
     hbm_transfers_per_clock: 2,
 };
-const CDNA1: Architecture = GCN5.successor("cdna1", "gfx908", &["gfx908"], Some("mi100"));
+const CDNA1: Architecture =
+    Architecture { generation: 1, ..GCN5.successor("cdna1", "gfx908", &["gfx908"], Some("mi100")) };
 const CDNA2: Architecture = Architecture {
+    generation: 2,
     waves_per_simd: 8,
     unified_vgprs: true,
     vgprs: 512,
@@ -55,13 +60,18 @@ const CDNA2: Architecture = Architecture {
     ..CDNA1.successor("cdna2", "gfx90a", &["gfx90a"], Some("mi210"))
 };
 const CDNA3: Architecture = Architecture {
+    generation: 3,
     l1_kb: 32,
     l1_line: 128,
     hbm_transfers_per_clock: 4,
     ..CDNA2.successor("cdna3", "gfx942", &["gfx94", "gfx9-4-generic"], Some("mi300x"))
 };
-const CDNA4: Architecture =
-    Architecture { lds_kb: 160, lds_granule: 1280, ..CDNA3.successor("cdna4", "gfx950", &["gfx95"], Some("mi355x")) };
+const CDNA4: Architecture = Architecture {
+    generation: 4,
+    lds_kb: 160,
+    lds_granule: 1280,
+    ..CDNA3.successor("cdna4", "gfx950", &["gfx95"], Some("mi355x"))
+};
 /// Nothing runs on the wave32 architectures, so their figures serve only as defaults for `gpu show`.
 const RDNA1: Architecture = Architecture {
     family_id: 0,

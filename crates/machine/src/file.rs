@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::device::DeviceSection;
+use crate::timing::TimingSection;
 
 /// Declares a JSON object. Absent keys stay absent when it is written out again, and unused ones are dropped.
 macro_rules! section {
@@ -57,11 +58,12 @@ section! {
             max_ticks: u64,
             /// `functional`, the default, or `clocked`.
             exec_mode: String,
+            timing: TimingSection,
         }
         unused {
             cpu_dispatch_threads, async_helper_threads, cpu_thread_budget, thread_allocations, plugins,
             require_all_plugins, sinks, wait_checking, diagnostics, arithmetic, statistics, system, local_node,
-            dbt_guest, timing
+            dbt_guest
         }
     }
 

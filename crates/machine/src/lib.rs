@@ -16,6 +16,7 @@ mod occupancy;
 mod presets;
 mod schema;
 mod source;
+mod timing;
 mod tree;
 
 pub use device::Device;
@@ -23,7 +24,8 @@ pub use diagnostic::{Diagnostic, Error, Warning};
 pub use limits::MAX_THREADS;
 pub use links::{Link, Port};
 pub use machine::Machine;
-pub use occupancy::{KernelResources, Limit, Occupancy};
+pub use occupancy::{Allotment, KernelResources, Limit, Occupancy};
 pub use presets::{DEFAULT_PRESET, PRESETS, Preset, fitting_preset};
 pub use schema::SCHEMA;
+pub use timing::Timing;
 pub use tree::{Component, ComponentId, ComputeUnit, Kind, Tree};

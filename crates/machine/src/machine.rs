@@ -13,9 +13,10 @@ use crate::device::Device;
 use crate::diagnostic::{Error, KeyPath, Problem, Warning, excerpt, nearest, within};
 use crate::file::MachineFile;
 use crate::links::Link;
-use crate::occupancy::{KernelResources, Occupancy};
+use crate::occupancy::{Allotment, KernelResources, Occupancy};
 use crate::presets::{DEFAULT_PRESET, PRESETS, Preset};
 use crate::source::Source;
+use crate::timing::Timing;
 use crate::tree::{ComponentId, ComputeUnit, Tree};
 use crate::{agreement, limits, links, presets, source};
 
@@ -35,6 +36,7 @@ struct Checked {
     processor: &'static Processor,
     num_gpus: u32,
     device: Device,
+    timing: Timing,
     tree: Tree,
     links: Vec<Link>,
     enabled: Vec<ComponentId>,
@@ -150,6 +152,10 @@ impl Machine {
         &self.0.device
     }
 
+    pub fn timing(&self) -> &Timing {
+        &self.0.timing
+    }
+
     /// The components of one GPU.
     pub fn tree(&self) -> &Tree {
         &self.0.tree
@@ -214,6 +220,16 @@ impl Machine {
         Occupancy::of(kernel, cu, self.device().simd_per_cu, self.0.architecture)
     }
 
+    /// What a CU has to give out.
+    pub fn supply(&self, cu: &ComputeUnit) -> Allotment {
+        Allotment::supply(cu, self.0.architecture)
+    }
+
+    /// What one workgroup of a kernel takes of a CU's [`Self::supply`].
+    pub fn demand(&self, kernel: &KernelResources) -> Allotment {
+        Allotment::demand(kernel, self.0.architecture)
+    }
+
     /// How many workgroups of a kernel one GPU holds at once.
     pub fn resident_workgroups(&self, kernel: &KernelResources) -> u64 {
         let on_each =
@@ -235,6 +251,7 @@ impl Checked {
         // Each description fills the gaps of the other.
         let tree = Tree::expand(&file.topology.root, section.compute_unit(architecture), warnings)?;
         let device = Device::check(&section, architecture, processor, &tree)?;
+        let timing = Timing::check(&file.timing.clone().unwrap_or_default(), architecture)?;
         let links = links::expand(file.topology.links.as_deref().unwrap_or_default(), &tree)?;
         agreement::check(&device, &tree, warnings);
 
@@ -249,6 +266,7 @@ impl Checked {
             processor,
             num_gpus,
             device,
+            timing,
             tree,
             links,
             enabled,

@@ -24,6 +24,45 @@ pub struct KernelResources {
     pub lds_bytes: u32,
 }
 
+/// A CU's resources, or a workgroup's share of them. Registers and LDS are counted in allocation granules.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Allotment {
+    pub waves: u32,
+    /// Of each SIMD, or for each wave.
+    pub vgprs: u32,
+    /// Of each SIMD, or for each wave.
+    pub sgprs: u32,
+    pub lds: u32,
+    pub barriers: u32,
+}
+
+impl Allotment {
+    pub(crate) fn supply(cu: &ComputeUnit, architecture: &Architecture) -> Self {
+        Self {
+            waves: cu.num_wf_slots,
+            vgprs: vgpr_file(cu, architecture) / architecture.vgpr_granule,
+            sgprs: SGPRS_PER_SIMD / SGPR_GRANULE,
+            lds: (cu.lds_size_kb << 10) / architecture.lds_granule,
+            barriers: BARRIERS_PER_CU,
+        }
+    }
+
+    pub(crate) fn demand(kernel: &KernelResources, architecture: &Architecture) -> Self {
+        let waves = kernel.workgroup_size.div_ceil(architecture.wave_size).max(1);
+        Self {
+            waves,
+            vgprs: kernel.vgprs.div_ceil(architecture.vgpr_granule).max(1),
+            sgprs: kernel.sgprs.div_ceil(SGPR_GRANULE).max(1),
+            lds: kernel.lds_bytes.div_ceil(architecture.lds_granule),
+            barriers: (waves > 1).into(),
+        }
+    }
+}
+
+fn vgpr_file(cu: &ComputeUnit, architecture: &Architecture) -> u32 {
+    if architecture.unified_vgprs { cu.vgprs_per_wf } else { cu.vgprs_per_wf.min(SPLIT_FILE_VGPRS) }
+}
+
 /// The resource that runs out first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -61,23 +100,19 @@ pub struct Occupancy {
 
 impl Occupancy {
     pub(crate) fn of(kernel: &KernelResources, cu: &ComputeUnit, simds: u32, architecture: &Architecture) -> Self {
-        let waves = kernel.workgroup_size.div_ceil(architecture.wave_size).max(1);
+        let (supply, demand) = (Allotment::supply(cu, architecture), Allotment::demand(kernel, architecture));
+        let waves = demand.waves;
         // What fits at all fits once, even in an edited CU whose resource is no whole number of granules.
-        let shares = |whole: u32, need: u32, granule: u32| {
-            (whole / granule / need.div_ceil(granule).max(1)).max((need <= whole).into())
-        };
-        let by_registers = |file, need, granule| shares(file, need, granule) * simds / waves;
-        let vgpr_file =
-            if architecture.unified_vgprs { cu.vgprs_per_wf } else { cu.vgprs_per_wf.min(SPLIT_FILE_VGPRS) };
+        let shares = |whole: u32, need: u32, fits: bool| whole.checked_div(need).map(|shares| shares.max(fits.into()));
+        let over_simds = |waves_per_simd: u32| waves_per_simd * simds / waves;
         let limits = [
-            (Limit::Vgprs, Some(by_registers(vgpr_file, kernel.vgprs, architecture.vgpr_granule))),
-            (Limit::Sgprs, Some(by_registers(SGPRS_PER_SIMD, kernel.sgprs, SGPR_GRANULE))),
             (
-                Limit::Lds,
-                (kernel.lds_bytes > 0)
-                    .then(|| shares(cu.lds_size_kb << 10, kernel.lds_bytes, architecture.lds_granule)),
+                Limit::Vgprs,
+                shares(supply.vgprs, demand.vgprs, kernel.vgprs <= vgpr_file(cu, architecture)).map(over_simds),
             ),
-            (Limit::Barriers, (waves > 1).then_some(BARRIERS_PER_CU)),
+            (Limit::Sgprs, shares(supply.sgprs, demand.sgprs, false).map(over_simds)),
+            (Limit::Lds, shares(supply.lds, demand.lds, kernel.lds_bytes <= cu.lds_size_kb << 10)),
+            (Limit::Barriers, shares(supply.barriers, demand.barriers, false)),
         ];
         let (mut limited_by, mut workgroups_per_cu) = (Limit::WaveSlots, cu.num_wf_slots / waves);
         for (limit, workgroups) in limits {

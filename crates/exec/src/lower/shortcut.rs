@@ -76,7 +76,7 @@ impl Lowerer<'_> {
         add: Uniform,
         deltas: u64,
     ) {
-        if transfer.is_atomic || row < TEMPORARY_ROWS {
+        if self.settings.watched || transfer.is_atomic || row < TEMPORARY_ROWS {
             return;
         }
         let (slot, is_known) = self.surveyed.claim(row, is_wide);

@@ -13,5 +13,5 @@ pub(crate) mod tile;
 pub(crate) mod unpack;
 mod workspace;
 
-pub(crate) use shape::{Element, Shape};
+pub use shape::{Element, Shape};
 pub(crate) use workspace::Side;

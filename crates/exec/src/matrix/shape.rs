@@ -5,7 +5,7 @@ use wavetank_isa::{Isa, MatrixFields, Op};
 use crate::wave::LANES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Element {
+pub enum Element {
     F64,
     F32,
     Xf32,
@@ -78,7 +78,7 @@ impl Element {
 
 /// `blocks` products of a `size` by `depth` matrix A and a `depth` by `size` matrix B.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Shape {
+pub struct Shape {
     pub size: u16,
     pub depth: u16,
     pub blocks: u16,

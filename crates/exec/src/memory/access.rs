@@ -2,7 +2,7 @@
 //! The second half, in `transfer`, moves the data and cannot fail.
 
 use super::view::{View, host_pointer};
-use super::{AddressMap, BadAccess, PRIVATE_APERTURE, SCRATCH_BACKING, SHARED_APERTURE};
+use super::{AddressMap, BadAccess, Footprint, Mapping, PRIVATE_APERTURE, SCRATCH_BACKING, SHARED_APERTURE};
 use crate::fault::Cause;
 use crate::host::{Host, Pattern};
 use crate::value::join;
@@ -97,19 +97,34 @@ pub(crate) struct Memory<'a> {
     pub(super) parts: Vec<Part>,
     /// Lanes with a word out of range, where hardware reads zero and drops writes.
     pub(super) out_of_range: u64,
+    /// Present for code that is watched.
+    pub footprint: Option<Footprint>,
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(map: &'a AddressMap) -> Self {
+    pub fn new(map: &'a AddressMap, watched: bool) -> Self {
         let (shape, lds, parts) = Default::default();
-        Memory { view: map.view(), lds, shape, offsets: Row::ZERO, parts, out_of_range: 0 }
+        let footprint = watched.then(Footprint::default);
+        Memory { view: map.view(), lds, shape, offsets: Row::ZERO, parts, out_of_range: 0, footprint }
     }
 
     /// Lends a workgroup's LDS, or takes it back. No access outlives this, since it may point into either LDS or
     /// into the scratch of one of the workgroup's waves.
     pub fn swap_lds(&mut self, lds: &mut Box<[Row]>) {
-        self.parts.clear();
+        self.end_access();
         std::mem::swap(&mut self.lds, lds);
+    }
+
+    #[inline(always)]
+    fn end_access(&mut self) {
+        if self.footprint.is_some() && !self.parts.is_empty() {
+            self.leave_footprint();
+        }
+        self.parts.clear();
+    }
+
+    pub fn mapping_at(&self, address: u64) -> Option<Mapping> {
+        self.view.regions.mapping_at(address)
     }
 
     pub fn lds_bytes(&self) -> u32 {
@@ -133,8 +148,8 @@ impl<'a> Memory<'a> {
     /// Starts an access. Then each lane is given to one of the methods below.
     #[inline(always)]
     pub fn begin(&mut self, shape: Shape) -> &mut Self {
+        self.end_access();
         self.shape = shape;
-        self.parts.clear();
         self.out_of_range = 0;
         self
     }

@@ -31,6 +31,29 @@ impl Region {
     }
 }
 
+/// Whose memory a region is. No cache keeps what is `coherent` and elsewhere.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Home {
+    /// The GPU's own.
+    #[default]
+    Local,
+    Host {
+        coherent: bool,
+    },
+    Peer {
+        coherent: bool,
+    },
+}
+
+/// A region, with what a model of time needs to know of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mapping {
+    pub region: Region,
+    pub home: Home,
+    /// Tells it from the regions that were at its address before.
+    pub serial: u64,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BadAccess {
     pub address: u64,
@@ -88,13 +111,19 @@ fn grouped(number: u64) -> String {
 
 #[derive(Default)]
 pub(super) struct Regions {
-    by_start: BTreeMap<u64, Region>,
+    by_start: BTreeMap<u64, Mapping>,
+    serials: u64,
     freed: VecDeque<Region>,
 }
 
 impl Regions {
     fn at_or_before(&self, address: u64) -> Option<Region> {
-        self.by_start.range(..=address).next_back().map(|(_, region)| *region)
+        self.by_start.range(..=address).next_back().map(|(_, mapping)| mapping.region)
+    }
+
+    pub fn mapping_at(&self, address: u64) -> Option<Mapping> {
+        let (_, mapping) = self.by_start.range(..=address).next_back()?;
+        mapping.region.contains(address).then_some(*mapping)
     }
 
     pub fn at(&self, address: u64) -> Option<Region> {
@@ -109,22 +138,25 @@ impl Regions {
         let below = self.at_or_before(address).filter(|region| !region.contains(address));
         let below = below.map(|region| (address - region.end(), Reason::After(region)));
         let above = self.by_start.range(address..).next().filter(|(start, _)| **start > address);
-        let above = above.map(|(start, region)| (start - address, Reason::Before(*region)));
+        let above = above.map(|(start, mapping)| (start - address, Reason::Before(mapping.region)));
         let nearest = below.into_iter().chain(above).min_by_key(|(distance, _)| *distance);
         nearest.filter(|(distance, _)| *distance < NEAR).map_or(Reason::Unmapped, |(_, reason)| reason)
     }
 
     /// Removes a range, and returns the pieces of regions that were in it.
     fn cut(&mut self, start: u64, end: u64) -> Vec<Region> {
-        let overlapping = self.by_start.range(..end).rev().map(|(_, region)| *region);
-        let overlapping: Vec<Region> = overlapping.take_while(|region| region.end() > start && start < end).collect();
+        let overlapping = self.by_start.range(..end).rev().map(|(_, mapping)| *mapping);
+        let overlapping: Vec<Mapping> = overlapping.take_while(|it| it.region.end() > start && start < end).collect();
         let piece = |region: Region, from: u64, to: u64| Region { start: from, len: to.saturating_sub(from), ..region };
-        for &region in &overlapping {
+        let cut_out = |mapping: Mapping| {
+            let region = mapping.region;
             self.by_start.remove(&region.start);
             let rest = [piece(region, region.start, start), piece(region, end, region.end())];
-            self.by_start.extend(rest.into_iter().filter(|rest| rest.len > 0).map(|rest| (rest.start, rest)));
-        }
-        overlapping.into_iter().map(|region| piece(region, region.start.max(start), region.end().min(end))).collect()
+            let rest = rest.into_iter().filter(|rest| rest.len > 0);
+            self.by_start.extend(rest.map(|region| (region.start, Mapping { region, ..mapping })));
+            piece(region, region.start.max(start), region.end().min(end))
+        };
+        overlapping.into_iter().map(cut_out).collect()
     }
 }
 
@@ -150,10 +182,22 @@ impl AddressMap {
     /// Until it is unmapped, a region that is not borrowed must stay readable, and writable if it says so. Rust code
     /// may hold no reference into it.
     pub unsafe fn map(&self, region: Region) {
+        // SAFETY: as the caller promises.
+        unsafe { self.map_from(Home::Local, region) }
+    }
+
+    /// Adds a region that may be another device's memory.
+    ///
+    /// # Safety
+    /// As for [`Self::map`].
+    pub unsafe fn map_from(&self, home: Home, region: Region) {
         let mut regions = self.regions.write().unwrap_or_else(PoisonError::into_inner);
+        regions.serials += 1;
+        let same = regions.by_start.get(&region.start).filter(|old| old.region.len == region.len);
+        let serial = same.map_or(regions.serials, |old| old.serial);
         regions.cut(region.start, region.end());
         if region.len > 0 {
-            regions.by_start.insert(region.start, region);
+            regions.by_start.insert(region.start, Mapping { region, home, serial });
         }
     }
 

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod access;
+mod footprint;
 mod format;
 mod map;
 mod shortcut;
@@ -9,8 +10,9 @@ mod transfer;
 mod view;
 
 pub(crate) use access::{ADJACENT, Buffer, Memory, Refusal, Shape};
+pub use footprint::{Footprint, Space, Touch};
 pub(crate) use format::Format;
-pub use map::{AddressMap, BadAccess, Reason, Region, Word};
+pub use map::{AddressMap, BadAccess, Home, Mapping, Reason, Region, Word};
 pub(crate) use shortcut::{SURVEYS, Shortcut, Survey};
 pub(crate) use transfer::Element;
 

@@ -376,6 +376,9 @@ impl Memory<'_> {
     /// Reads dwords for the scalar unit.
     #[inline(always)]
     pub fn load_scalars<const N: usize>(&mut self, address: u64) -> Result<[u32; N], BadAccess> {
+        if let Some(footprint) = &mut self.footprint {
+            footprint.scalar_load.get_or_insert(address);
+        }
         if self.view.window(address, 4 * N as u64, false).is_err() {
             let mut words = [0; N];
             return self.load_widened(address, &mut words).map(|()| words);

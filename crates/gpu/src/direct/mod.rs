@@ -23,6 +23,6 @@ use wavetank_machine::Machine;
 use crate::{AddressMap, Device, Options};
 
 /// A device with an address space of its own.
-pub fn device(machine: Machine, options: Options) -> Result<Arc<Device>, wavetank_machine::Error> {
+pub fn device(machine: Machine, options: Options) -> Result<Arc<Device>, crate::StartError> {
     Device::new(machine, Arc::new(AddressMap::new()), options).map(Arc::new)
 }

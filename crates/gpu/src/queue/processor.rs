@@ -143,7 +143,7 @@ impl Shared {
                 }
                 let submit = |dispatch: Dispatch| {
                     let (queue, id) = (Arc::downgrade(self), dispatch.id);
-                    self.context.device.submit(dispatch, move |outcome| {
+                    self.context.device.submit(dispatch, 0, move |outcome| {
                         if let Some(queue) = queue.upgrade() {
                             queue.kernel_ended((id, outcome.map(drop)));
                         }

@@ -64,7 +64,7 @@ impl Device {
 
     /// The dispatches that have run for `at_least` and go on. This waits for their workers' next safepoints.
     pub fn underway(&self, at_least: Duration) -> Vec<Underway> {
-        let jobs: Vec<Arc<Job>> = lock(&self.shared.board).jobs.iter().map(|(_, job)| job.clone()).collect();
+        let jobs: Vec<Arc<Job>> = lock(&self.shared.board).all().cloned().collect();
         let jobs: Vec<Arc<Job>> = jobs.into_iter().filter(|job| job.started.elapsed() >= at_least).collect();
         jobs.iter().for_each(|job| job.census.open());
         let asked = Instant::now();
@@ -81,11 +81,11 @@ impl Device {
 }
 
 impl Shared {
-    fn name_of(&self, job: &Job) -> Arc<str> {
+    pub(crate) fn name_of(&self, job: &Job) -> Arc<str> {
         self.watch.names.of(self, &job.grid)
     }
 
-    pub(crate) fn record(&self, job: &Job, Statistics { waves, instructions }: Statistics) {
+    pub(crate) fn record(&self, job: &Job, Statistics { waves, instructions, .. }: Statistics) {
         if let Some(recorder) = self.watch.recorder.get() {
             let host_seconds = job.started.elapsed().as_secs_f64();
             recorder(Finished { kernel: self.name_of(job).to_string(), waves, instructions, host_seconds });

@@ -9,3 +9,4 @@ mod progress;
 mod random_programs;
 mod rig;
 mod stepping;
+mod timed;

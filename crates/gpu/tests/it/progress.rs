@@ -57,7 +57,7 @@ fn no_more_workgroups_start_than_the_machine_holds() {
     let kernel = rig.load(&rig.compile(source, &[]));
     let launch = rig.launch(&kernel, 1300, 64, &[started.address(), go.address()]);
     let (sender, receiver) = mpsc::channel();
-    rig.device.submit(launch.dispatch, move |outcome| sender.send(outcome).unwrap());
+    rig.device.submit(launch.dispatch, 0, move |outcome| sender.send(outcome).unwrap());
     // After everyone has had three more turns, any workgroup that could start would have.
     for _ in 0..4 {
         go.write(4, &[0; 4 * 1300]).unwrap();
@@ -116,7 +116,7 @@ fn a_dispatch_that_waits_for_a_later_one_finishes() {
     let kernel = rig.load(&rig.compile(AWAIT_LAST, &[]));
     let waiter = rig.launch(&kernel, 1, 64, &[flag.address(), seen.address(), 99]);
     let (sender, receiver) = mpsc::channel();
-    rig.device.submit(waiter.dispatch, move |outcome| sender.send(outcome).unwrap());
+    rig.device.submit(waiter.dispatch, 0, move |outcome| sender.send(outcome).unwrap());
     rig.run(&kernel, 1, 64, &[flag.address(), seen.address(), 0]);
     assert_eq!(receiver.recv().unwrap().unwrap().waves, 1);
 }
@@ -129,7 +129,7 @@ fn an_endless_kernel_can_be_cancelled_and_its_buffer_can_be_freed_under_it() {
     let launch = rig.launch(&kernel, 1, 64, &[flag.address(), seen.address(), 99]);
     let start = || {
         let (sender, receiver) = mpsc::channel();
-        (rig.device.submit(launch.dispatch, move |outcome| sender.send(outcome).unwrap()), receiver)
+        (rig.device.submit(launch.dispatch, 0, move |outcome| sender.send(outcome).unwrap()), receiver)
     };
 
     let (running, outcome) = start();

@@ -110,7 +110,7 @@ impl Rig {
 
     pub fn finish(&self, launch: &Launch) -> Result<Statistics, Box<Failure>> {
         let (sender, receiver) = mpsc::channel();
-        self.device.submit(launch.dispatch, move |outcome| _ = sender.send(outcome));
+        self.device.submit(launch.dispatch, 0, move |outcome| _ = sender.send(outcome));
         receiver.recv_timeout(HANG).expect("the kernel hangs")
     }
 

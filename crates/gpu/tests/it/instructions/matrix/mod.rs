@@ -26,7 +26,10 @@ pub fn asserted() -> Vec<Op> {
 }
 
 fn rig(isa: Isa, host: Host, fast_mfma: bool) -> Option<Rig> {
-    Rig::with(Machine::load(isa.name()).unwrap().0, Options { threads: NonZeroUsize::MIN, host, fast_mfma })
+    Rig::with(
+        Machine::load(isa.name()).unwrap().0,
+        Options { threads: NonZeroUsize::MIN, host, fast_mfma, timing: None },
+    )
 }
 
 /// For each case: loads all registers, runs the instruction with few lanes on, and stores them in the same place.

@@ -1,0 +1,271 @@
+//! Issues one instruction: steps the wave, and works out what the instruction holds up.
+
+use wavetank_exec::{LANES, Progress, Space, Status, Wave};
+
+use super::resident::{Operation, PARKED, Slot};
+use super::vector_path::Beyond;
+use super::{Context, Cu, Uncore};
+use crate::cost::{Cost, Effect, LdsAccess, TURN, Unit, VectorAccess, Verb, whole_turns};
+use crate::counters::Counter::*;
+use crate::job::Job;
+use crate::site::{Site, SiteId, Stall};
+
+/// A wave fetches this many bytes of code at a time.
+const FETCH_BYTES: u64 = 32;
+/// The cycles of work that may be queued for the LDS, and for the vector memory pipeline, before a SIMD must wait.
+const LDS_QUEUE: u64 = 32;
+const VECTOR_QUEUE: u64 = 64;
+
+/// What becomes of a wave.
+pub enum Sequel {
+    Stays,
+    ChangesPriority,
+    Ends,
+}
+
+impl Cu {
+    #[inline]
+    pub(super) fn issue(&mut self, simd: usize, position: usize, now: u64, cx: &mut Context) -> Sequel {
+        let super::Simd { slots, free, .. } = &mut self.simds[simd];
+        let slot = &mut slots[position];
+        let (id, group, number, job_number) = (slot.wave.site, slot.wave.group, slot.wave.number, slot.wave.job);
+        let workgroup = &mut self.groups[group].as_mut().expect("a wave's workgroup is in its CU").workgroup;
+        let job = &mut cx.jobs[job_number];
+        let site = &mut job.sites.all[id];
+        let Cost { unit, cycles, effect } = site.cost;
+
+        slot.hold(now, contention(unit), site);
+        site.tally.executions += 1;
+        site.tally.active_lanes += u64::from(workgroup.waves()[number].exec().count_ones());
+        site.tally.issue_cycles += cycles;
+        job.instructions += 1;
+        slot.ready = now + cycles;
+        match unit {
+            Unit::Internal => {}
+            Unit::VectorAlu | Unit::Matrix => {
+                free[Unit::VectorAlu as usize] = slot.ready;
+                free[Unit::Matrix as usize] = free[Unit::Matrix as usize].max(slot.ready);
+            }
+            _ => free[unit as usize] = slot.ready,
+        }
+
+        cx.clock.hardware_ids.set(slot.wave.hardware_ids);
+        match cx.slice.step(workgroup, number) {
+            Ok(Progress::Busy | Progress::Finished) => {}
+            Ok(Progress::Waiting) => (slot.wave.is_polling, job.has_waited) = (true, true),
+            Ok(Progress::Interrupt(data)) => cx.uncore.interrupts.push(data),
+            Err(fault) => {
+                job.fault.get_or_insert(fault);
+                slot.ready = PARKED;
+                return Sequel::Stays;
+            }
+        }
+
+        let (timing, mut sequel) = (&cx.uncore.hardware.timing, Sequel::Stays);
+        match effect {
+            Effect::None | Effect::Barrier => {}
+            Effect::ScalarResult => slot.wave.scalar_result = now + u64::from(timing.scalar_result_cycles),
+            Effect::Matrix { pipe_cycles } => free[Unit::Matrix as usize] = now + pipe_cycles,
+            Effect::Wait { vector, scalar_or_lds } => wait(slot, vector, scalar_or_lds, &mut job.sites.all),
+            Effect::Priority(priority) => (slot.wave.priority, sequel) = (priority, Sequel::ChangesPriority),
+            Effect::End => {
+                wait(slot, 0, 0, &mut job.sites.all);
+                job.counts[SQ_LEVEL_WAVES_ACCUM] += slot.ready - slot.wave.started;
+                sequel = Sequel::Ends;
+            }
+            Effect::ScalarMemory => self.access_scalar_memory(simd, position, now, cx),
+            Effect::Lds(access) => self.access_lds(simd, position, access, now, cx),
+            Effect::VectorMemory(access) => self.access_vector_memory(simd, position, access, now, cx),
+        }
+
+        let slot = &mut self.simds[simd].slots[position];
+        let waves = self.groups[group].as_ref().expect("a wave's workgroup is in its CU").workgroup.waves();
+        if !matches!(sequel, Sequel::Ends) {
+            prepare(self.number, slot, Some(id), &waves[number], cx);
+        }
+        if matches!(effect, Effect::Barrier) && waves.len() > 1 {
+            slot.wave.parked = (std::mem::replace(&mut slot.ready, PARKED), id);
+        }
+        if matches!(effect, Effect::Barrier | Effect::End)
+            && waves.iter().all(|wave| wave.status() != Status::AtBarrier)
+        {
+            self.release_barrier(
+                group,
+                now + u64::from(cx.uncore.hardware.timing.barrier_cycles),
+                &mut cx.jobs[job_number],
+            );
+        }
+        sequel
+    }
+
+    fn release_barrier(&mut self, group: usize, time: u64, job: &mut Job) {
+        if job.fault.is_some() {
+            return;
+        }
+        for simd in &mut self.simds {
+            for slot in simd.slots.iter_mut().filter(|slot| slot.ready == PARKED && slot.wave.group == group) {
+                let barrier;
+                (slot.ready, barrier) = slot.wave.parked;
+                slot.hold(time, Stall::Barrier, &mut job.sites.all[barrier]);
+                simd.next = simd.next.min(slot.ready);
+            }
+        }
+    }
+
+    fn access_scalar_memory(&mut self, simd: usize, position: usize, now: u64, cx: &mut Context) {
+        let slot = &mut self.simds[simd].slots[position];
+        let (job, id) = (&mut cx.jobs[slot.wave.job], slot.wave.site);
+        let Uncore { hardware, memory, physical, scalar_caches, .. } = &mut *cx.uncore;
+        let (plan, mut ready) = (&hardware.cus[self.number], now);
+        if let Some(address) = cx.slice.footprint().and_then(|footprint| footprint.scalar_load) {
+            let (address, misses) =
+                (address.wrapping_add(physical.translate(cx.slice, address).0), job.counts[SQC_DCACHE_MISSES]);
+            ready = scalar_caches[plan.scalar_cache].load(plan, address, now, memory, &mut job.counts);
+            let tally = &mut job.sites.all[id].tally;
+            (tally.cache_lines, tally.ideal_cache_lines) = (tally.cache_lines + 1, tally.ideal_cache_lines + 1);
+            tally.l1_misses += job.counts[SQC_DCACHE_MISSES] - misses;
+        }
+        let done = ready + u64::from(hardware.timing.scalar_latency_cycles);
+        job.counts[SQ_INST_LEVEL_SMEM_ACCUM] += done - now;
+        let overflow = slot.wave.scalar_or_lds.push(Operation { done, reason: Stall::ScalarMemory, site: id });
+        slot.wait_for(overflow, &mut job.sites.all);
+    }
+
+    fn access_lds(&mut self, simd: usize, position: usize, access: LdsAccess, now: u64, cx: &mut Context) {
+        let super::Simd { slots, free, .. } = &mut self.simds[simd];
+        let slot = &mut slots[position];
+        let (job, id) = (&mut cx.jobs[slot.wave.job], slot.wave.site);
+        let site = &mut job.sites.all[id];
+        let touch = touches(cx.slice).iter().find(|touch| touch.space == Space::Lds);
+        let cycles =
+            touch.map_or(self.lds.crossbar_cycles(), |touch| self.lds.bank_cycles(touch, access, &mut site.conflicts));
+        let (began, done) = self.lds.serve(simd, access, cycles.total, now);
+        job.counts[SQ_LDS_IDX_ACTIVE] += u64::from(cycles.total);
+        job.counts[SQ_LDS_BANK_CONFLICT] += u64::from(cycles.bank_conflicts);
+        job.counts[SQ_LDS_ADDR_CONFLICT] += u64::from(cycles.address_conflicts);
+        job.counts[SQ_INST_LEVEL_LDS_ACCUM] += done - now;
+        site.tally.bank_conflict_cycles += u64::from(cycles.bank_conflicts + cycles.address_conflicts);
+
+        slot.hold(began.saturating_sub(LDS_QUEUE), Stall::LdsBusy, site);
+        free[Unit::Lds as usize] = free[Unit::Lds as usize].max(slot.ready);
+        let overflow = slot.wave.scalar_or_lds.push(Operation { done, reason: Stall::Lds, site: id });
+        slot.wait_for(overflow, &mut job.sites.all);
+    }
+
+    fn access_vector_memory(&mut self, simd: usize, position: usize, access: VectorAccess, now: u64, cx: &mut Context) {
+        let super::Simd { slots, free, .. } = &mut self.simds[simd];
+        let slot = &mut slots[position];
+        let (job_number, id) = (slot.wave.job, slot.wave.site);
+        let job = &mut cx.jobs[job_number];
+        let site = &mut job.sites.all[id];
+        let Uncore { memory, physical, coalesced, .. } = &mut *cx.uncore;
+        let (mut lds_bytes, mut reaches_scratch) = (None, false);
+        coalesced.clear();
+        for touch in touches(cx.slice) {
+            let (base, home) = match touch.space {
+                Space::Lds => {
+                    lds_bytes = Some(touch.bytes);
+                    continue;
+                }
+                Space::Scratch => (slot.wave.scratch.wrapping_add(touch.base), Default::default()),
+                Space::Global => {
+                    let first = touch.offsets[touch.lanes.trailing_zeros() as usize % LANES];
+                    let (shift, home) = physical.translate(cx.slice, touch.base.wrapping_add(first.into()));
+                    (touch.base.wrapping_add(shift), home)
+                }
+            };
+            reaches_scratch |= touch.space == Space::Scratch;
+            coalesced.add(touch, base, home, self.vector_path.banking());
+            if access.verb == Verb::Atomic {
+                coalesced.count_rounds(touch);
+            }
+        }
+        site.tally.scratch_accesses += u64::from(reaches_scratch);
+        let mut beyond = Beyond { memory, counts: &mut job.counts, tally: &mut site.tally };
+        let stays_in_lds = lds_bytes.is_some() && coalesced.pieces.is_empty();
+        let access_in_l1 = VectorAccess { returns: access.returns && !stays_in_lds, ..access };
+        let (began, done) = self.vector_path.serve(access_in_l1, coalesced, now, &mut beyond);
+        job.counts[SQ_INST_LEVEL_VMEM_ACCUM] += done - now;
+
+        slot.hold(began.saturating_sub(VECTOR_QUEUE), Stall::VectorMemoryBusy, site);
+        free[Unit::VectorMemory as usize] = slot.ready;
+        let operation = Operation { done, reason: Stall::VectorMemory, site: id };
+        let overflow = slot.wave.vector.push(operation);
+        slot.wait_for(overflow, &mut job.sites.all);
+        match lds_bytes.filter(|_| access.is_generic) {
+            Some(bytes) => {
+                job.counts[SQ_INSTS_LDS] += 1;
+                job.counts[SQ_INSTS_FLAT_LDS_ONLY] += u64::from(stays_in_lds);
+                let dwords = |moves: bool| if moves { u32::from(bytes).div_ceil(4) } else { 0 };
+                let (dwords_in, dwords_out) = (dwords(access.verb != Verb::Load), dwords(access.returns));
+                let in_lds = LdsAccess { dwords_in, dwords_out, passes: 1, is_atomic: access.verb == Verb::Atomic };
+                self.access_lds(simd, position, in_lds, now, cx);
+            }
+            // The LDS's counter lets go of it once the address unit has seen where it lands.
+            None if access.is_generic => {
+                let overflow = slot.wave.scalar_or_lds.push(Operation { done: began + TURN, ..operation });
+                slot.wait_for(overflow, &mut job.sites.all);
+            }
+            None => {}
+        }
+    }
+}
+
+fn touches<'a>(slice: &'a wavetank_exec::Slice) -> &'a [wavetank_exec::Touch] {
+    slice.footprint().map_or(&[], |footprint| &footprint.touches)
+}
+
+fn contention(unit: Unit) -> Stall {
+    match unit {
+        Unit::VectorAlu => Stall::VectorAluBusy,
+        Unit::Matrix => Stall::MatrixBusy,
+        Unit::Lds => Stall::LdsBusy,
+        Unit::VectorMemory => Stall::VectorMemoryBusy,
+        Unit::Scalar | Unit::Branch | Unit::Internal => Stall::ScalarBusy,
+    }
+}
+
+#[inline]
+fn wait(slot: &mut Slot, vector: usize, scalar_or_lds: usize, sites: &mut [Site]) {
+    for operation in [slot.wave.scalar_or_lds.leave(scalar_or_lds), slot.wave.vector.leave(vector)] {
+        slot.wait_for(operation, sites);
+    }
+}
+
+/// Finds and fetches a wave's next instruction, after the one at `from` or at its start.
+#[inline]
+pub(super) fn prepare(cu: usize, slot: &mut Slot, from: Option<SiteId>, wave: &Wave, cx: &mut Context) {
+    let (job, pc) = (&mut cx.jobs[slot.wave.job], wave.pc());
+    let Uncore { hardware, memory, physical, scalar_caches, .. } = &mut *cx.uncore;
+    let id = job.sites.reach(from, pc, || {
+        let instruction = cx.slice.next_instruction(wave);
+        Site {
+            pc,
+            physical: pc.wrapping_add(physical.translate(cx.slice, pc).0),
+            size: instruction.map_or(4, |instruction| instruction.size.into()),
+            cost: instruction.map_or(Cost::NOTHING, |it| Cost::of(&it, hardware.isa, &hardware.timing)),
+            successors: [None; 2],
+            tally: Default::default(),
+            conflicts: None,
+            instruction,
+        }
+    });
+    let sites = &mut job.sites.all;
+    if let Some(branch) = from.map(|from| &mut sites[from]).filter(|from| from.pc.wrapping_add(from.size) != pc) {
+        slot.hold(slot.ready + whole_turns(hardware.timing.branch_cycles.into()), Stall::Fetch, branch);
+        slot.wave.fetched = u64::MAX;
+    }
+    let site = &mut sites[id];
+    let last_byte = site.physical.wrapping_add(site.size - 1);
+    if from.is_none() || last_byte / FETCH_BYTES != slot.wave.fetched {
+        slot.wave.fetched = last_byte / FETCH_BYTES;
+        let plan = &hardware.cus[cu];
+        let ready = scalar_caches[plan.scalar_cache].fetch(plan, last_byte, slot.ready, memory, &mut job.counts);
+        job.counts[SQ_IFETCH_LEVEL_ACCUM] += ready - slot.ready + u64::from(hardware.timing.branch_cycles);
+        slot.hold(ready, Stall::Fetch, site);
+    }
+    (slot.wave.site, slot.unit) = (id, site.cost.unit);
+    if matches!(slot.unit, Unit::Scalar | Unit::Branch) {
+        slot.hold(slot.wave.scalar_result, Stall::Dependency, site);
+    }
+}

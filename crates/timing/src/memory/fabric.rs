@@ -1,0 +1,165 @@
+//! What lies behind the L2 caches.
+
+use wavetank_exec::Home;
+
+use crate::cache::{Cache, deal};
+use crate::hardware::Hardware;
+use crate::memory::Place;
+use crate::pipe::{Pipe, Span};
+
+const MEMORY_CACHE_WAYS: u32 = 16;
+/// An HBM channel holds 256 consecutive bytes, and an I/O die 4 KiB.
+const PIECES_IN_CHANNEL: u32 = 4;
+const PIECES_IN_IO_DIE: u32 = 64;
+
+/// A link to another device.
+struct Link {
+    inward: Pipe,
+    outward: Pipe,
+    piece: Span,
+    latency: u64,
+}
+
+impl Link {
+    fn new(hardware: &Hardware, gigabytes_per_second: f64, nanoseconds: f64) -> Link {
+        let (inward, outward) = Default::default();
+        Link { inward, outward, piece: hardware.piece_at(gigabytes_per_second), latency: hardware.cycles(nanoseconds) }
+    }
+}
+
+/// A die's way to the fabric.
+struct Port {
+    pipe: Pipe,
+    io_die: u32,
+    latency: u64,
+}
+
+/// When a request had its turn at the most crowded pipe on its way, and when its answer was back.
+#[derive(Clone, Copy)]
+pub struct Passage {
+    pub accepted: u64,
+    pub done: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Transfer {
+    Read,
+    Write,
+    /// With the most operations on any one address.
+    Atomic(u32),
+}
+
+pub struct Fabric {
+    ports: Vec<Port>,
+    read_piece: Span,
+    write_piece: Span,
+    io_dies: u32,
+    io_die_latency: u64,
+    /// Its lines are the L2's, each with whether it is dirty.
+    memory_cache: Option<Cache<bool>>,
+    line_shift: u32,
+    memory_cache_latency: u64,
+    hbm: Vec<Pipe>,
+    hbm_piece: Span,
+    hbm_latency: u64,
+    atomic_units: Vec<Pipe>,
+    atomic: Span,
+    host: Link,
+    peer: Link,
+    /// How many dies each working one stands for, when only a sample runs. It gets that share of what they share.
+    pub crowding: u32,
+}
+
+impl Fabric {
+    pub fn new(hardware: &Hardware) -> Fabric {
+        let timing = &hardware.timing;
+        let channels = (hardware.machine.device().mem_width / timing.hbm_channel_bits).max(1);
+        let hbm_gbs = hardware.machine.memory_bandwidth() as f64 / 1e9 * timing.hbm_efficiency;
+        let has_cache = hardware.memory_cache_lines() > 0;
+        let port = |die: &crate::hardware::DiePlan| Port {
+            pipe: Pipe::default(),
+            io_die: die.io_die,
+            latency: die.memory_latency,
+        };
+        Fabric {
+            ports: hardware.dies.iter().map(port).collect(),
+            read_piece: hardware.piece_at(timing.fabric_read_gbs),
+            write_piece: hardware.piece_at(timing.fabric_write_gbs),
+            io_dies: hardware.io_dies,
+            io_die_latency: hardware.io_die_latency,
+            memory_cache: has_cache.then(|| Cache::new(hardware.memory_cache_lines(), MEMORY_CACHE_WAYS)),
+            line_shift: hardware.l2_shift,
+            memory_cache_latency: hardware.cycles(timing.memory_cache_latency_ns),
+            hbm: vec![Pipe::default(); channels as usize],
+            hbm_piece: hardware.piece_at(hbm_gbs / f64::from(channels)),
+            hbm_latency: hardware.cycles(timing.hbm_latency_ns),
+            atomic_units: vec![Pipe::default(); channels as usize],
+            atomic: Span::of(timing.atomic_cycles),
+            host: Link::new(hardware, timing.host_link_gbs, timing.host_latency_ns),
+            peer: Link::new(hardware, timing.peer_link_gbs, timing.peer_latency_ns),
+            crowding: 1,
+        }
+    }
+
+    /// Moves pieces of one line. Pipes are booked from `window`, and the request leaves the L2 at `at`.
+    pub fn carry(
+        &mut self,
+        die: usize,
+        transfer: Transfer,
+        place: Place,
+        pieces: u32,
+        window: u64,
+        at: u64,
+    ) -> Passage {
+        let is_read = transfer == Transfer::Read;
+        let port = &mut self.ports[die];
+        let is_far = place.piece / PIECES_IN_IO_DIE % self.io_dies != port.io_die;
+        let distance = port.latency + if is_far { self.io_die_latency } else { 0 };
+        let mut accepted =
+            at.max(port.pipe.book(window, if is_read { self.read_piece } else { self.write_piece }.times(pieces)));
+        if let Transfer::Atomic(rounds) = transfer {
+            let unit = deal(place.piece, self.atomic_units.len() as u32) as usize;
+            accepted = accepted.max(self.atomic_units[unit].book(window, self.atomic.times(rounds * self.crowding)));
+        }
+        let (turn, latency) = match place.home {
+            Home::Local => self.reach_hbm(transfer, place.piece, pieces, window),
+            home => {
+                let link = if matches!(home, Home::Host { .. }) { &mut self.host } else { &mut self.peer };
+                let pipe = if is_read { &mut link.inward } else { &mut link.outward };
+                (pipe.book(window, link.piece.times(pieces * self.crowding)), link.latency)
+            }
+        };
+        accepted = accepted.max(turn);
+        Passage { accepted, done: accepted + distance + latency }
+    }
+
+    /// Returns when its turn came, and the latency.
+    fn reach_hbm(&mut self, transfer: Transfer, piece: u32, pieces: u32, window: u64) -> (u64, u64) {
+        let (near, far) = (self.memory_cache_latency, self.memory_cache_latency + self.hbm_latency);
+        let Some(cache) = &mut self.memory_cache else { return (self.book_hbm(piece, pieces, window), far) };
+        let (line, dirties, whole_line) = (piece >> self.line_shift, transfer != Transfer::Read, 1 << self.line_shift);
+        let set = deal(line, cache.sets());
+        if let Some(dirty) = cache.find(set, line) {
+            *dirty |= dirties;
+            return (window, near);
+        }
+        let mut turn = window;
+        if let Some((evicted, true)) = cache.insert(set, line, dirties) {
+            turn = self.book_hbm(evicted << self.line_shift, whole_line, window);
+        }
+        match transfer {
+            Transfer::Write => (turn, near),
+            _ => (turn.max(self.book_hbm(piece, whole_line, window)), far),
+        }
+    }
+
+    fn book_hbm(&mut self, piece: u32, pieces: u32, window: u64) -> u64 {
+        let channel = deal(piece / PIECES_IN_CHANNEL, self.hbm.len() as u32);
+        self.hbm[channel as usize].book(window, self.hbm_piece.times(pieces * self.crowding))
+    }
+
+    /// Empties the memory-side cache, if so many lines of traffic would have pushed out all that it holds.
+    pub fn displace(&mut self, lines: u64) {
+        self.memory_cache.iter_mut().filter(|cache| lines > cache.capacity()).for_each(Cache::clear);
+    }
+}
