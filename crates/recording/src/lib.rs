@@ -16,6 +16,7 @@ mod number;
 mod read;
 mod rocpd;
 mod rows;
+mod simulated;
 mod sysinfo;
 mod system;
 mod table;
@@ -27,6 +28,7 @@ use serde::Serialize;
 
 pub use counters::{Column, Counters};
 pub use error::Error;
+pub use simulated::{Code, Instruction, KernelCode, Simulation, SourceFile, SourceLine, Stall, Tally, Transfer};
 pub use system::{Architecture, System};
 
 /// One profiled run of a program.
@@ -48,6 +50,10 @@ pub struct Recording {
     pub ceilings: Vec<MeasuredCeilings>,
     /// The blocks that the run was limited to, as ids (`2`, `11.2`). Empty means all.
     pub shown_blocks: Vec<String>,
+    /// Empty unless it is simulated.
+    pub code: Code,
+    /// The copies of a simulated recording's timeline.
+    pub copies: Vec<Transfer>,
     /// What the reader had to assume or leave out.
     pub warnings: Vec<String>,
 }
@@ -72,6 +78,8 @@ impl Recording {
             counters,
             ceilings: Vec::new(),
             shown_blocks: Vec::new(),
+            code: Code::default(),
+            copies: Vec::new(),
             warnings: Vec::new(),
         }
     }
@@ -82,6 +90,7 @@ impl Recording {
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     Hardware,
+    Simulated(Simulation),
 }
 
 /// How the folder stores its counters.
@@ -136,6 +145,9 @@ pub struct Dispatch {
     pub arch_vgprs: Option<u64>,
     pub accum_vgprs: Option<u64>,
     pub sgprs: Option<u64>,
+    /// It was simulated, and a sample of its workgroups or an earlier dispatch like it stands for it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_extrapolated: bool,
 }
 
 impl Dispatch {

@@ -47,6 +47,8 @@ pub fn recording(path: &Path, progress: &dyn Fn(u64, u64)) -> Result<Recording, 
         counters: pass.counters,
         ceilings,
         shown_blocks: config.shown_blocks,
+        code: Default::default(),
+        copies: Vec::new(),
         warnings: log.warnings.into_inner(),
     })
 }
