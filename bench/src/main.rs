@@ -2,6 +2,7 @@
 
 mod analyze;
 mod footprint;
+mod model;
 mod pocl;
 mod recording;
 mod report;
@@ -21,6 +22,7 @@ use wavetank_testkit::HipKit;
 
 use crate::pocl::Pocl;
 use crate::report::Report;
+use crate::workloads::Workload;
 
 /// Runs the same OpenCL kernels on wavetank and on PoCL, and compares their outputs, times and memory.
 #[derive(Parser)]
@@ -31,6 +33,9 @@ struct Options {
     /// Run only these kernels, and leave out start-up and memory
     #[arg(value_parser = PossibleValuesParser::new(workloads::ALL.iter().map(|workload| workload.name)))]
     kernels: Vec<String>,
+    /// Time the timing model in place of the fast engine, and a sample of a large SGEMM against the whole
+    #[arg(long)]
+    timing: bool,
     /// Timed runs of each kernel on each side
     #[arg(long, default_value = "21")]
     runs: NonZeroUsize,
@@ -60,7 +65,13 @@ fn main() -> Result<()> {
     if options.start_pocl {
         return footprint::start_pocl(pocl);
     }
-    print(&measure(&options, pocl)?, options.json)
+    let kit = HipKit::installed().map_err(|reason| anyhow!(reason))?;
+    let is_chosen = |name: &str| options.kernels.is_empty() || options.kernels.iter().any(|chosen| chosen == name);
+    let chosen: Vec<_> = workloads::ALL.iter().filter(|workload| is_chosen(workload.name)).collect();
+    if options.timing {
+        return print(&model::measure(&chosen, &kit, &Pocl::open(pocl)?, options.runs.get())?, options.json);
+    }
+    print(&measure(&options, &chosen, &kit, pocl)?, options.json)
 }
 
 fn print(report: &(impl serde::Serialize + ToString), json: bool) -> Result<()> {
@@ -68,29 +79,26 @@ fn print(report: &(impl serde::Serialize + ToString), json: bool) -> Result<()> 
     Ok(io::stdout().write_all(text.as_bytes())?)
 }
 
-fn measure(options: &Options, pocl_prefix: &Path) -> Result<Report> {
-    let kit = HipKit::installed().map_err(|reason| anyhow!(reason))?;
+fn measure(options: &Options, chosen: &[&Workload], kit: &HipKit, pocl_prefix: &Path) -> Result<Report> {
     let (everything, runs) = (options.kernels.is_empty(), options.runs.get());
     let footprint = everything.then(|| {
         show_progress("start-up and memory");
-        footprint::measure(&kit, pocl_prefix, runs)
+        footprint::measure(kit, pocl_prefix, runs)
     });
     let footprint = footprint.transpose()?;
 
     let pocl = Pocl::open(pocl_prefix)?;
     let mut kernels = Vec::new();
-    for workload in workloads::ALL {
-        if everything || options.kernels.iter().any(|name| name == workload.name) {
-            show_progress(workload.name);
-            kernels.push(timing::measure(workload, &kit, &pocl, runs).context(workload.name)?);
-        }
+    for workload in chosen {
+        show_progress(workload.name);
+        kernels.push(timing::measure(workload, kit, &pocl, runs).context(workload.name)?);
     }
     Ok(Report {
         format_version: report::FORMAT_VERSION,
         cpu: cpu_name()?,
         pocl_version: pocl.version()?,
         runs,
-        geometric_mean: report::geometric_mean(&kernels),
+        geometric_mean: report::geometric_mean(kernels.iter().map(|kernel| kernel.ratio)),
         kernels,
         footprint,
     })

@@ -49,8 +49,9 @@ pub struct GridMemory {
     pub peak_mb: f64,
 }
 
-pub fn geometric_mean(kernels: &[KernelTimes]) -> f64 {
-    (kernels.iter().map(|kernel| kernel.ratio.ln()).sum::<f64>() / kernels.len() as f64).exp()
+pub fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = ratios.len() as f64;
+    (ratios.map(f64::ln).sum::<f64>() / count).exp()
 }
 
 impl Display for Report {
@@ -84,13 +85,13 @@ impl Display for Footprint {
 
 const COLUMN_WIDTH: usize = 14;
 
-fn heading(f: &mut fmt::Formatter<'_>, titles: &[&str]) -> fmt::Result {
+pub fn heading(f: &mut fmt::Formatter<'_>, titles: &[&str]) -> fmt::Result {
     writeln!(f)?;
     row(f, titles[0], &titles[1..])?;
     row(f, &"-".repeat(COLUMN_WIDTH), &vec![format!("{:->COLUMN_WIDTH$}", ":"); titles.len() - 1])
 }
 
-fn row(f: &mut fmt::Formatter<'_>, name: &str, cells: &[impl Display]) -> fmt::Result {
+pub fn row(f: &mut fmt::Formatter<'_>, name: &str, cells: &[impl Display]) -> fmt::Result {
     write!(f, "| {name:COLUMN_WIDTH$} |")?;
     cells.iter().try_for_each(|cell| write!(f, " {cell:>COLUMN_WIDTH$} |"))?;
     writeln!(f)

@@ -1,7 +1,7 @@
 //! Our side: a kernel compiled for the MI300X, run through the public API.
 
 use anyhow::Result;
-use wavetank::{Buffer, Gpu, Kernel};
+use wavetank::{Buffer, Gpu, Kernel, Statistics};
 use wavetank_testkit::HipKit;
 
 use crate::timing::Prepared;
@@ -20,8 +20,7 @@ pub struct SimulatedKernel {
 }
 
 impl SimulatedKernel {
-    pub fn prepare(code_object: &[u8], name: &str, launch: &Launch, threads: usize) -> Result<Self> {
-        let gpu = Gpu::with_threads("mi300x", threads)?;
+    pub fn prepare(gpu: &Gpu, code_object: &[u8], name: &str, launch: &Launch) -> Result<Self> {
         let kernel = gpu.load(code_object)?.kernel(name)?;
         let (mut arguments, mut buffers) = (Vec::new(), Vec::new());
         for argument in &launch.arguments {
@@ -38,13 +37,16 @@ impl SimulatedKernel {
         }
         Ok(Self { kernel, grid: launch.grid, block: launch.block, arguments, buffers })
     }
+
+    pub fn launch(&self) -> Result<Statistics> {
+        let launch = self.kernel.launch(self.grid, self.block);
+        Ok(self.arguments.iter().cloned().fold(launch, wavetank::Launch::arg).run()?)
+    }
 }
 
 impl Prepared for SimulatedKernel {
     fn run(&mut self) -> Result<()> {
-        let launch = self.kernel.launch(self.grid, self.block);
-        self.arguments.iter().cloned().fold(launch, wavetank::Launch::arg).run()?;
-        Ok(())
+        self.launch().map(drop)
     }
 
     fn buffers(&self) -> Result<Vec<Vec<u8>>> {

@@ -4,12 +4,13 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
+use wavetank::Gpu;
 use wavetank_testkit::HipKit;
 
 use crate::pocl::Pocl;
 use crate::report::KernelTimes;
 use crate::simulator::{self, SimulatedKernel};
-use crate::workloads::Workload;
+use crate::workloads::{Launch, Workload};
 
 /// Untimed runs, in which PoCL generates code and both sides first touch their buffers.
 pub const WARM_UP_RUNS: usize = 2;
@@ -25,14 +26,26 @@ pub trait Prepared {
 pub fn measure(workload: &Workload, kit: &HipKit, pocl: &Pocl, runs: usize) -> Result<KernelTimes> {
     let launch = (workload.launch)(&mut Rng::with_seed(1));
     let code_object = simulator::compile(kit, workload);
-    let mut sides: [Box<dyn Prepared>; 3] = [
-        Box::new(pocl.prepare(workload, &launch)?),
-        Box::new(SimulatedKernel::prepare(&code_object, workload.name, &launch, 1)?),
-        Box::new(SimulatedKernel::prepare(&code_object, workload.name, &launch, 2)?),
-    ];
+    let prepare = |threads| {
+        SimulatedKernel::prepare(&Gpu::with_threads("mi300x", threads)?, &code_object, workload.name, &launch)
+    };
+    let (mut theirs, mut on_one, mut on_two) = (pocl.prepare(workload, &launch)?, prepare(1)?, prepare(2)?);
+    let [pocl, one_thread, two_threads] = take_turns([&mut theirs, &mut on_one, &mut on_two], runs)?;
+    check_outputs(&launch, &on_one, &theirs)?;
+    check_outputs(&launch, &on_two, &theirs)?;
+    Ok(KernelTimes {
+        name: workload.name,
+        wavetank_ms: median(&one_thread),
+        pocl_ms: median(&pocl),
+        ratio: median_ratio(&one_thread, &pocl),
+        two_threads_ms: median(&two_threads),
+        two_threads_speed_up: median_ratio(&one_thread, &two_threads),
+    })
+}
 
-    // The sides take turns, so that a slow spell of the machine falls on all of them.
-    let mut samples = [const { Vec::new() }; 3];
+/// Each side's times in milliseconds. They take turns, so that a slow spell of the machine falls on all of them.
+pub fn take_turns<const N: usize>(mut sides: [&mut dyn Prepared; N], runs: usize) -> Result<[Vec<f64>; N]> {
+    let mut samples = [const { Vec::new() }; N];
     for _ in 0..WARM_UP_RUNS + runs {
         for (side, samples) in sides.iter_mut().zip(&mut samples) {
             let start = Instant::now();
@@ -40,24 +53,13 @@ pub fn measure(workload: &Workload, kit: &HipKit, pocl: &Pocl, runs: usize) -> R
             samples.push(milliseconds_since(start));
         }
     }
+    Ok(samples.map(|mut samples| samples.split_off(WARM_UP_RUNS)))
+}
 
-    let expected = sides[0].buffers()?;
-    for ours in &sides[1..] {
-        let actual = ours.buffers()?;
-        for (index, (_, agreement)) in launch.buffers().enumerate() {
-            agreement.check(&actual[index], &expected[index]).with_context(|| format!("buffer {index} differs"))?;
-        }
-    }
-
-    let [pocl, one_thread, two_threads] = samples.each_ref().map(|samples| &samples[WARM_UP_RUNS..]);
-    let [pocl_ms, wavetank_ms, two_threads_ms] = [pocl, one_thread, two_threads].map(median);
-    Ok(KernelTimes {
-        name: workload.name,
-        wavetank_ms,
-        pocl_ms,
-        ratio: median_ratio(one_thread, pocl),
-        two_threads_ms,
-        two_threads_speed_up: median_ratio(one_thread, two_threads),
+pub fn check_outputs(launch: &Launch, ours: &dyn Prepared, theirs: &dyn Prepared) -> Result<()> {
+    let (actual, expected) = (ours.buffers()?, theirs.buffers()?);
+    launch.buffers().enumerate().try_for_each(|(index, (_, agreement))| {
+        agreement.check(&actual[index], &expected[index]).with_context(|| format!("buffer {index} differs"))
     })
 }
 
@@ -66,7 +68,7 @@ pub fn milliseconds_since(start: Instant) -> f64 {
 }
 
 /// Pairs the times of each round, since a shared machine changes speed from one second to the next.
-fn median_ratio(above: &[f64], below: &[f64]) -> f64 {
+pub fn median_ratio(above: &[f64], below: &[f64]) -> f64 {
     median(&above.iter().zip(below).map(|(above, below)| above / below).collect::<Vec<_>>())
 }
 

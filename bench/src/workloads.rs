@@ -19,14 +19,10 @@ macro_rules! workload {
     };
 }
 
-pub const ALL: &[Workload] = &[
-    workload!(saxpy),
-    workload!(sgemm),
-    workload!(nbody),
-    workload!(mandelbrot),
-    workload!(histogram),
-    workload!(reduction),
-];
+pub const ALL: &[Workload] =
+    &[workload!(saxpy), SGEMM, workload!(nbody), workload!(mandelbrot), workload!(histogram), workload!(reduction)];
+
+pub const SGEMM: Workload = workload!(sgemm);
 
 /// The trivial kernel, for measuring start-up and memory.
 pub const COUNT_GROUPS: Workload = workload!(count_groups);
@@ -63,7 +59,10 @@ fn saxpy(rng: &mut Rng) -> Launch {
 }
 
 fn sgemm(rng: &mut Rng) -> Launch {
-    let n = 256;
+    sgemm_of(256, rng)
+}
+
+pub fn sgemm_of(n: u32, rng: &mut Rng) -> Launch {
     let (a, b) = (floats(rng, n * n), floats(rng, n * n));
     square(n, vec![Buffer(a, Exact), Buffer(b, Exact), Buffer(zeros(n * n), Within(1e-5)), U32(n)])
 }

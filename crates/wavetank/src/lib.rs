@@ -19,4 +19,4 @@
 
 mod api;
 
-pub use api::{Argument, Buffer, Element, Error, ErrorKind, Gpu, Kernel, Launch, Module, Statistics};
+pub use api::{Argument, Buffer, Element, Error, ErrorKind, Gpu, Kernel, Launch, Module, Statistics, Timing};

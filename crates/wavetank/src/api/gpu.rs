@@ -17,6 +17,16 @@ pub struct Gpu {
     warnings: Vec<String>,
 }
 
+/// How much of its work a GPU runs on the timing model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Timing {
+    /// All of it, as with `--timing`.
+    Whole,
+    /// A part of each large launch and of each run of like launches, as with `--sample`.
+    Sampled,
+}
+
 impl Gpu {
     /// A preset such as `mi300x`, a processor such as `gfx90a`, or the path of a machine file.
     ///
@@ -48,7 +58,30 @@ impl Gpu {
     /// # Ok::<(), wavetank::Error>(())
     /// ```
     pub fn with_fast_mfma(self) -> Result<Self, Error> {
-        let options = Options { fast_mfma: true, ..self.options };
+        self.rebuilt(|options| options.fast_mfma = true)
+    }
+
+    /// A new GPU of the same kind, which predicts how long each launch would take. Its caches stay warm between them.
+    ///
+    /// It shares no buffers or modules with this one.
+    ///
+    /// ```
+    /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/demos/kernels.bundle");
+    /// let gpu = wavetank::Gpu::new("mi300x")?.with_timing(wavetank::Timing::Whole)?;
+    /// let (saxpy, x) = (gpu.load_file(path)?.kernel("saxpy")?, gpu.zeros::<f32>(256)?);
+    /// let launch = saxpy.launch([1], [256]).arg(2.0_f32).arg(&x).arg(&x).arg(256_u32);
+    /// let (cold, warm) = (launch.run()?.predicted_time, launch.run()?.predicted_time);
+    /// assert!(warm.unwrap() < cold.unwrap());
+    /// # Ok::<(), wavetank::Error>(())
+    /// ```
+    pub fn with_timing(self, timing: Timing) -> Result<Self, Error> {
+        let timing = wavetank_gpu::Timing { sample: timing == Timing::Sampled, ..Default::default() };
+        self.rebuilt(|options| options.timing = Some(timing))
+    }
+
+    fn rebuilt(self, change: impl FnOnce(&mut Options)) -> Result<Self, Error> {
+        let mut options = self.options;
+        change(&mut options);
         let device = direct::device(self.device.machine().clone(), options.clone())
             .map_err(|cause| Error::new(ErrorKind::Machine, cause))?;
         Ok(Self { device, options, warnings: self.warnings })

@@ -1,5 +1,6 @@
 use std::fmt;
 use std::marker::PhantomData;
+use std::time::Duration;
 
 use wavetank_gpu::direct::{self, Number};
 
@@ -62,7 +63,8 @@ impl<'a> Launch<'a> {
     /// Checks the launch, and runs the kernel to its end. The GPU stays usable after a fault.
     pub fn run(&self) -> Result<Statistics, Error> {
         let statistics = self.kernel.0.launch(&self.launch).map_err(Error::direct)?;
-        Ok(Statistics { waves: statistics.waves, instructions: statistics.instructions })
+        let predicted_time = statistics.simulated.map(|[start, end]| Duration::from_nanos(end - start));
+        Ok(Statistics { waves: statistics.waves, instructions: statistics.instructions, predicted_time })
     }
 }
 
@@ -74,6 +76,8 @@ pub struct Statistics {
     pub waves: u64,
     /// Instructions executed, each counted once for its whole wave.
     pub instructions: u64,
+    /// How long the real GPU would take, on a GPU made [`with_timing`](super::Gpu::with_timing).
+    pub predicted_time: Option<Duration>,
 }
 
 /// One argument of a kernel.

@@ -7,5 +7,5 @@ mod launch;
 
 pub use buffer::{Buffer, Element};
 pub use error::{Error, ErrorKind};
-pub use gpu::{Gpu, Module};
+pub use gpu::{Gpu, Module, Timing};
 pub use launch::{Argument, Kernel, Launch, Statistics};
