@@ -22,7 +22,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use ioctl::{Errno, Ioctl};
 pub use process::{Route, ioctl, open_device, route};
-pub use settings::Settings;
+pub use settings::{Settings, TimingSettings};
 pub use supervision::{Message, Supervision};
 pub use topology::files;
 

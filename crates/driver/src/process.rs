@@ -56,7 +56,8 @@ impl Driver {
         let origin = file.to_string_lossy();
         let text = fs::read_to_string(&file).map_err(|error| Error::Settings(format!("{origin}: {error}")))?;
         let (machine, _) = Machine::parse(&text, &origin).map_err(|error| Error::Machine(error.to_string()))?;
-        let options = Options { threads: settings.threads, fast_mfma: settings.fast_mfma, ..Options::default() };
+        let &Settings { threads, fast_mfma, timing, .. } = settings;
+        let options = Options { threads, fast_mfma, timing: timing.map(Into::into), ..Options::default() };
         let kfd = Kfd::new(&machine, &options)?;
         crate::supervision::attach(&settings.supervision, kfd.devices());
         check_address_limit(&machine)?;

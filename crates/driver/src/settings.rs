@@ -6,6 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use wavetank_gpu::Timing;
+
 use crate::{Supervision, report};
 
 /// What `wavetank run` tells the driver in the program.
@@ -15,7 +17,28 @@ pub struct Settings {
     pub files: PathBuf,
     pub threads: NonZeroUsize,
     pub fast_mfma: bool,
+    /// With this, the GPUs predict time.
+    pub timing: Option<TimingSettings>,
     pub supervision: Supervision,
+}
+
+/// What [`Timing`] holds besides the process's clock.
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+pub struct TimingSettings {
+    sample: bool,
+    max_cycles: Option<u64>,
+}
+
+impl From<&Timing> for TimingSettings {
+    fn from(&Timing { sample, max_cycles, .. }: &Timing) -> Self {
+        Self { sample, max_cycles }
+    }
+}
+
+impl From<TimingSettings> for Timing {
+    fn from(TimingSettings { sample, max_cycles }: TimingSettings) -> Self {
+        Self { sample, max_cycles, ..Self::default() }
+    }
 }
 
 impl Settings {

@@ -39,6 +39,13 @@ impl Default for Options {
     }
 }
 
+impl Options {
+    /// Refuses a machine that is to be timed and cannot be.
+    pub fn check(&self, machine: &Machine) -> Result<(), wavetank_timing::Unmodelled> {
+        self.timing.as_ref().map_or(Ok(()), |_| wavetank_timing::Gpu::check(machine))
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     #[error(transparent)]
@@ -96,9 +103,7 @@ impl Device {
     /// Fails for a machine whose instruction set we do not execute, or that cannot be timed if it is to be.
     pub fn new(machine: Machine, memory: Arc<AddressMap>, options: Options) -> Result<Device, StartError> {
         let (isa, sram_ecc) = (machine.isa()?, machine.target_id().sramecc == Setting::On);
-        if options.timing.is_some() {
-            wavetank_timing::Gpu::check(&machine)?;
-        }
+        options.check(&machine)?;
         let settings = Settings { sram_ecc, fast_mfma: options.fast_mfma, ..Settings::new(isa, options.host) };
         let shared = Arc::new(Shared {
             isa,

@@ -14,6 +14,8 @@ pub enum Error {
     /// `warnings` are those found on the way, since a misspelt key is often the cause.
     #[error("{cause}{}", warnings.iter().map(|warning| format!("\nwarning: {warning}")).collect::<String>())]
     Invalid { cause: Diagnostic, warnings: Vec<Warning> },
+    #[error("--set {}: {message}", overrides.join(" --set "))]
+    Override { overrides: Vec<String>, message: String },
     #[error("{origin}: wavetank cannot execute {processor} code; it runs GFX9 processors, which include CDNA 1 to 4")]
     NotExecutable { origin: String, processor: &'static str },
 }

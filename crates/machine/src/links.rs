@@ -45,6 +45,12 @@ pub(crate) fn expand(rules: &[LinkRule], tree: &Tree) -> Result<Vec<Link>, Probl
     Ok(links)
 }
 
+/// The kinds of the components that a rule's first link joins.
+pub(crate) fn kinds_joined(rule: &LinkRule, tree: &Tree) -> Option<[Kind; 2]> {
+    let links = expand(std::slice::from_ref(rule), tree).ok()?;
+    links.first().map(|link| [&link.source, &link.destination].map(|port| tree[port.component].kind))
+}
+
 struct Rule<'a> {
     at: KeyPath,
     variables: Vec<&'a str>,

@@ -14,10 +14,11 @@ use crate::diagnostic::{Error, KeyPath, Problem, Warning, excerpt, nearest, with
 use crate::file::MachineFile;
 use crate::links::Link;
 use crate::occupancy::{Allotment, KernelResources, Occupancy};
+use crate::overrides::Override;
 use crate::presets::{DEFAULT_PRESET, PRESETS, Preset};
 use crate::source::Source;
 use crate::timing::Timing;
-use crate::tree::{ComponentId, ComputeUnit, Tree};
+use crate::tree::{ComponentId, ComputeUnit, Kind, Tree};
 use crate::{agreement, limits, links, presets, source};
 
 const FORMAT_VERSION: u32 = 1;
@@ -113,6 +114,31 @@ impl Machine {
         Ok(Self(Arc::new(checked)))
     }
 
+    /// This machine with other values for some parameters, and the warnings that only those bring.
+    pub fn with_overrides(&self, overrides: &[Override]) -> Result<(Self, Vec<String>), Error> {
+        let (mut file, mut before, mut after) = (self.0.file.clone(), Vec::new(), Vec::new());
+        let refusal = |overrides: &[Override], message| Error::Override {
+            overrides: Vec::from_iter(overrides.iter().map(Override::to_string)),
+            message,
+        };
+        for one in overrides {
+            file = one.apply(&file, self).map_err(|message| refusal(std::slice::from_ref(one), message))?;
+        }
+        let describe = |Problem { at, message }| format!("{at}: {message}");
+        let checked =
+            Checked::new(file, self.origin(), &mut after).map_err(|problem| refusal(overrides, describe(problem)))?;
+        _ = Checked::new(self.0.file.clone(), self.origin(), &mut before);
+        let before: Vec<_> = before.into_iter().map(describe).collect();
+        // Disabling CUs is the way to ask for fewer.
+        let disables = checked.device.compute_units() <= checked.tree.count(Kind::ComputeUnit);
+        after.retain(|problem| !(disables && problem.at.to_string().ends_with(".simd_count")));
+        Ok((Self(Arc::new(checked)), after.into_iter().map(describe).filter(|new| !before.contains(new)).collect()))
+    }
+
+    pub(crate) fn file(&self) -> &MachineFile {
+        &self.0.file
+    }
+
     /// A compact machine file, with its ranges and patterns unexpanded, that parses to this machine.
     pub fn to_json(&self) -> String {
         serde_json::to_string(&self.0.file).expect("a parsed file is JSON")
@@ -173,6 +199,16 @@ impl Machine {
     /// The file's default for `--threads`. `None` means all cores.
     pub fn num_threads(&self) -> Option<NonZeroUsize> {
         NonZeroUsize::new(self.0.file.num_threads? as usize)
+    }
+
+    /// Whether the file asks for simulated time.
+    pub fn is_clocked(&self) -> bool {
+        self.0.file.exec_mode.as_deref().is_some_and(|mode| mode.trim().eq_ignore_ascii_case("clocked"))
+    }
+
+    /// The file's limit on a dispatch, in cycles of the shader clock.
+    pub fn max_ticks(&self) -> Option<u64> {
+        self.0.file.max_ticks.filter(|&ticks| ticks > 0)
     }
 
     pub fn xcd_count(&self) -> u32 {
@@ -285,8 +321,7 @@ fn check_settings(file: &MachineFile, warnings: &mut Vec<Problem>) -> Result<(),
         .map_err(|message| KeyPath::of("num_threads").problem(message))?;
     let mode = file.exec_mode.as_deref().map(|mode| mode.trim().to_ascii_lowercase());
     let message = match mode.as_deref() {
-        None | Some("functional") => return Ok(()),
-        Some("clocked") => "`clocked` is not supported; programs run as in `functional`, with no simulated time".into(),
+        None | Some("functional" | "clocked") => return Ok(()),
         Some(other) => format!("`{}` is neither `functional` nor `clocked`, so it means `functional`", excerpt(other)),
     };
     warnings.push(KeyPath::of("exec_mode").problem(message));

@@ -91,13 +91,7 @@ impl<'a> Source<'a> {
         let text = error.to_string();
         let cause = excerpt(text.rsplit_once(" at line ").map_or(&text, |(cause, _)| cause));
         let message = if error.is_data() {
-            let plain = [
-                ("u32", "a whole number below 2^32"),
-                ("u64", "a whole number below 2^64"),
-                ("i32", "a 32-bit integer"),
-            ];
-            let reworded = |(rust, words)| Some(format!("{}{words}", cause.strip_suffix(rust)?));
-            plain.into_iter().find_map(reworded).unwrap_or(cause)
+            in_plain_words(cause)
         } else if cause.starts_with("recursion limit") {
             format!("the nesting is too deep; the tree's limit is {} levels", limits::TREE_DEPTH)
         } else {
@@ -124,6 +118,18 @@ impl<'a> Source<'a> {
         let line = line_at(&self.json, value.as_ptr().addr() - self.json.as_ptr().addr());
         Diagnostic { origin: self.origin.into(), line, key: problem.at.to_string(), message: problem.message }
     }
+}
+
+/// serde names the type that it expected as Rust does.
+pub fn in_plain_words(cause: String) -> String {
+    let plain = [
+        ("u32", "a whole number below 2^32"),
+        ("u64", "a whole number below 2^64"),
+        ("i32", "a 32-bit integer"),
+        ("f64", "a number"),
+    ];
+    let reworded = |(rust, words)| Some(format!("{}{words}", cause.strip_suffix(rust)?));
+    plain.into_iter().find_map(reworded).unwrap_or(cause)
 }
 
 fn ignored_path(path: &serde_ignored::Path) -> KeyPath {

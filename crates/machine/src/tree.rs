@@ -47,7 +47,7 @@ impl Kind {
         Self::NAMES[self as usize].1
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let found = Self::NAMES.iter().find(|(_, name)| name.eq_ignore_ascii_case(text.trim()));
         found.map(|&(kind, _)| kind).ok_or_else(|| {
             let nearest = nearest(text, Self::NAMES.map(|(_, name)| name)).unwrap_or_default();

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::signal::Signal;
+use super::time::Submissions;
 use super::{Context, QueueError, Ring, bits, by, join, pm4};
 use crate::{Dispatch, Running};
 
@@ -47,30 +48,38 @@ enum Gate {
 }
 
 impl Gate {
-    fn opens(&mut self, context: &Context) -> Result<bool, QueueError> {
+    /// Each wait that ends moves `time` on.
+    fn opens(&mut self, context: &Context, time: &mut u64) -> Result<bool, QueueError> {
         match self {
             Self::All(signals) => {
                 // A signal that has once been seen at zero counts, even if the program then reuses it.
                 for index in (0..signals.len()).rev() {
                     if signals[index].value(context)? == 0 {
-                        signals.swap_remove(index);
+                        *time = signals.swap_remove(index).changed_at(context).max(*time);
                     }
                 }
                 Ok(signals.is_empty())
             }
-            Self::Any(signals) => signals.iter().try_fold(false, |any, signal| Ok(any || signal.value(context)? == 0)),
+            Self::Any(signals) => {
+                let mut ends = Vec::new();
+                for signal in signals {
+                    ends.extend((signal.value(context)? == 0).then(|| signal.changed_at(context)));
+                }
+                Ok(ends.into_iter().min().inspect(|&first| *time = first.max(*time)).is_some())
+            }
             Self::Value { signal: None, .. } => Ok(true),
             Self::Value { signal: Some(signal), value, mask, condition } => {
                 let seen = signal.value(context)? & *mask;
-                match condition {
-                    0 => Ok(seen == *value),
-                    1 => Ok(seen != *value),
-                    2 => Ok(seen < *value),
-                    3 => Ok(seen >= *value),
-                    _ => Err(QueueError::Malformed(format!("a barrier packet asks for unknown condition {condition}"))),
+                let unknown =
+                    || QueueError::Malformed(format!("a barrier packet asks for unknown condition {condition}"));
+                let tests = [seen == *value, seen != *value, seen < *value, seen >= *value];
+                let holds = *tests.get(*condition as usize).ok_or_else(unknown)?;
+                if holds {
+                    *time = signal.changed_at(context).max(*time);
                 }
+                Ok(holds)
             }
-            Self::Commands(buffer) => buffer.run(context),
+            Self::Commands(buffer) => buffer.run(context, time),
         }
     }
 }
@@ -84,6 +93,7 @@ enum Stage {
 struct InFlight {
     stage: Stage,
     completion: Option<Signal>,
+    /// A stamp.
     started: u64,
 }
 
@@ -93,34 +103,53 @@ pub(super) struct Aql {
     read: u64,
     write: u64,
     in_flight: VecDeque<InFlight>,
+    submissions: Submissions,
+    /// The simulated time before which no later packet starts.
+    time: u64,
+    /// When all the packets that have ended had done so.
+    drained: u64,
 }
 
 impl Aql {
     pub(super) fn new(ring: Ring, read: u64) -> Self {
-        Self { ring, read, write: read, in_flight: VecDeque::new() }
+        Self {
+            ring,
+            read,
+            write: read,
+            in_flight: VecDeque::new(),
+            submissions: Submissions::default(),
+            time: 0,
+            drained: 0,
+        }
     }
 
-    /// Starts every packet that can start, and says whether anything moved. `submit` hands a kernel to the device.
+    /// Starts every packet that can start, and says whether anything moved. `submit` hands the device a kernel, and
+    /// the time at which the queue reached it.
     pub(super) fn advance(
         &mut self,
         context: &Context,
-        submit: impl Fn(Dispatch) -> Running,
+        submit: impl Fn(Dispatch, u64) -> Running,
     ) -> Result<bool, QueueError> {
         if self.ring.doorbell.answer() {
             self.write = context.memory().load(self.ring.write_pointer).map_err(by("a queue"))?;
+            self.submissions.note(self.write, context.host_time());
         }
         let mut moved = false;
         for _ in 0..MOST_IN_FLIGHT {
             let next = self.read.wrapping_add(self.in_flight.len() as u64);
-            if let Some(InFlight { stage: Stage::Gate(gate), .. }) = self.in_flight.back_mut() {
-                if !gate.opens(context)? {
+            if let Some(InFlight { stage: Stage::Gate(gate), completion, .. }) = self.in_flight.back_mut() {
+                if !gate.opens(context, &mut self.time)? {
                     break;
                 }
-                self.finish(context, next.wrapping_sub(1))?;
+                // A packet that only waits is free: runtimes leave it out if they find its wait over, which is a race.
+                self.time += completion.map_or(0, |_| context.delay(|timing| timing.barrier_packet_ns));
+                self.finish(context, next.wrapping_sub(1), None)?;
             } else if let Some(packet) = self.ready_packet(context, next)? {
-                let started = context.system.now();
+                let earlier = if packet.waits_for_earlier_packets() { self.drained } else { 0 };
+                self.time = self.time.max(earlier).max(self.submissions.time_of(next));
+                let started = context.stamp(self.time);
                 let stage = match bits(packet.0[0], 0, 8) {
-                    KERNEL_DISPATCH => Stage::Kernel(submit(self.dispatch(&packet, next)?)),
+                    KERNEL_DISPATCH => Stage::Kernel(submit(self.dispatch(&packet, next)?, self.time)),
                     _ => Stage::Gate(gate(&packet)?),
                 };
                 self.in_flight.push_back(InFlight { stage, completion: packet.completion(), started });
@@ -133,16 +162,19 @@ impl Aql {
     }
 
     /// Completes the packet with this index, and gives the program back every slot that is now free.
-    pub(super) fn finish(&mut self, context: &Context, index: u64) -> Result<(), QueueError> {
+    /// A timed kernel brings its own start and end.
+    pub(super) fn finish(&mut self, context: &Context, index: u64, times: Option<[u64; 2]>) -> Result<(), QueueError> {
         let Some(packet) = self.in_flight.get_mut(index.wrapping_sub(self.read) as usize) else { return Ok(()) };
         packet.stage = Stage::Finished;
-        let (completion, started) = (packet.completion, packet.started);
+        let (started, end) = times.map_or((packet.started, self.time), |[start, end]| (context.stamp(start), end));
+        let completion = packet.completion;
+        self.drained = self.drained.max(end);
         while self.in_flight.pop_front_if(|packet| matches!(packet.stage, Stage::Finished)).is_some() {
             context.memory().store(self.slot(self.read), INVALID).map_err(by("a queue"))?;
             self.read = self.read.wrapping_add(1);
             context.memory().store(self.ring.read_pointer, self.read).map_err(by("a queue"))?;
         }
-        completion.map_or(Ok(()), |signal| signal.complete(context, started))
+        completion.map_or(Ok(()), |signal| signal.complete(context, started, end))
     }
 
     pub(super) fn is_running_a_kernel(&self) -> bool {

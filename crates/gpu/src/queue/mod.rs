@@ -10,6 +10,7 @@ mod sdma;
 mod signal;
 #[cfg(test)]
 mod tests;
+mod time;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -20,7 +21,7 @@ use crate::{AddressMap, BadAccess, Device, Failure};
 
 /// What a queue needs from the system around the device. Any thread may call it.
 pub trait System: Send + Sync {
-    /// The time that stamps signals, in nanoseconds.
+    /// The host's time, in nanoseconds. It stamps signals unless the device is timed.
     fn now(&self) -> u64;
     /// Raises the interrupt that wakes whoever sleeps on an event.
     fn interrupt(&self, event: u32);
@@ -90,6 +91,8 @@ fn by(actor: &'static str) -> impl Fn(BadAccess) -> QueueError {
 struct Context {
     device: Arc<Device>,
     system: Arc<dyn System>,
+    /// Present if the device is timed.
+    simulated: Option<time::Simulated>,
 }
 
 impl Context {
@@ -103,10 +106,17 @@ impl Context {
         Ok(bytes.map(u32::from_le_bytes))
     }
 
-    /// The test of memory that PM4's `WAIT_REG_MEM` and SDMA's `POLL_REGMEM` share.
-    fn holds(&self, address: u64, mask: u32, function: u32, reference: u32) -> Result<bool, QueueError> {
+    /// The test of memory that PM4's `WAIT_REG_MEM` and SDMA's `POLL_REGMEM` share. Passing it moves `time` on.
+    fn holds(
+        &self,
+        address: u64,
+        mask: u32,
+        function: u32,
+        reference: u32,
+        time: &mut u64,
+    ) -> Result<bool, QueueError> {
         let value = self.memory().load::<u32>(address & !3).map_err(by("a wait packet"))? & mask;
-        Ok(match function {
+        let holds = match function {
             0 => true,
             1 => value < reference,
             2 => value <= reference,
@@ -115,7 +125,11 @@ impl Context {
             5 => value >= reference,
             6 => value > reference,
             _ => return Err(QueueError::Malformed(format!("a wait packet asks for unknown comparison {function}"))),
-        })
+        };
+        if holds {
+            *time = self.signalled_at(address).max(*time);
+        }
+        Ok(holds)
     }
 }
 

@@ -22,8 +22,8 @@ impl Buffer {
         Self { address, dwords }
     }
 
-    /// Runs commands until one has to wait, and says whether the buffer has ended.
-    pub(super) fn run(&mut self, context: &Context) -> Result<bool, QueueError> {
+    /// Runs commands until one has to wait, and says whether the buffer has ended. Waits move `time` on.
+    pub(super) fn run(&mut self, context: &Context, time: &mut u64) -> Result<bool, QueueError> {
         while self.dwords > 0 {
             let [header] = context.dwords(self.address).map_err(by("a PM4 buffer"))?;
             let (kind, count, opcode) = (bits(header, 30, 2), bits(header, 16, 14), bits(header, 8, 8));
@@ -34,7 +34,7 @@ impl Buffer {
             if length > self.dwords {
                 return Err(QueueError::Malformed(format!("PM4 command {opcode:#x} runs past the end of its buffer")));
             }
-            if !(Command { context, opcode, address: self.address, length }).run()? {
+            if !(Command { context, opcode, address: self.address, length }).run(time)? {
                 return Ok(false);
             }
             self.address += 4 * u64::from(length);
@@ -59,7 +59,7 @@ impl Command<'_> {
         self.context.dwords(self.address + 4).map_err(by("a PM4 buffer"))
     }
 
-    fn run(&self) -> Result<bool, QueueError> {
+    fn run(&self, time: &mut u64) -> Result<bool, QueueError> {
         match self.opcode {
             // `PRED_EXEC` picks the dies that run what follows, so that it runs once. Here everything runs once.
             NOP | PRED_EXEC => {}
@@ -69,23 +69,24 @@ impl Command<'_> {
                 let [control, low, high, reference, mask] = self.body()?;
                 // The other form waits on a register for a cache flush, and we have no cache to flush.
                 if bits(control, 4, 2) == 1 {
-                    return self.context.holds(join(low, high), mask, bits(control, 0, 3), reference);
+                    return self.context.holds(join(low, high), mask, bits(control, 0, 3), reference, time);
                 }
             }
-            RELEASE_MEM => self.release()?,
+            RELEASE_MEM => self.release(*time)?,
             opcode => return Err(QueueError::Unsupported(format!("PM4 command {opcode:#x}"))),
         }
         Ok(true)
     }
 
-    fn release(&self) -> Result<(), QueueError> {
+    fn release(&self, time: u64) -> Result<(), QueueError> {
         let [_, control, low, high, data_low, data_high, event] = self.body()?;
         let (memory, address) = (self.context.memory(), join(low, high));
+        self.context.announce(address, time);
         match bits(control, 29, 3) {
             0 => Ok(()),
             1 => memory.store(address, data_low),
             2 => memory.store(address, join(data_low, data_high)),
-            3 => memory.store(address, self.context.system.now()),
+            3 => memory.store(address, self.context.stamp(time)),
             source => return Err(QueueError::Unsupported(format!("PM4 RELEASE_MEM with data source {source}"))),
         }
         .map_err(by("PM4 RELEASE_MEM"))?;

@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 
 use super::aql::Aql;
 use super::sdma::Sdma;
+use super::time::{Simulated, Timeline};
 use super::{Context, QueueError, QueueKind, Ring, System, by};
-use crate::{Device, Dispatch, Failure, spawn_quiet};
+use crate::{Device, Dispatch, Failure, SimulatedClock, Statistics, spawn_quiet};
 
 /// A doorbell is a plain store, so we have to poll. For this long after the last sign of life we do so without a pause.
 const SPIN: Duration = Duration::from_micros(100);
@@ -27,6 +28,7 @@ const CROWDED_FOR: Duration = Duration::from_millis(50);
 pub struct CommandProcessor {
     arrivals: mpsc::Sender<Weak<Shared>>,
     alarm: Alarm,
+    timeline: Mutex<Weak<Timeline>>,
 }
 
 impl CommandProcessor {
@@ -35,7 +37,7 @@ impl CommandProcessor {
         let rung = Arc::new(AtomicBool::new(false));
         let heard = Arc::clone(&rung);
         let thread = spawn_quiet("wavetank-queues", move || serve(&inbox, &heard))?.thread().clone();
-        Ok(Self { arrivals, alarm: Alarm { rung, thread } })
+        Ok(Self { arrivals, alarm: Alarm { rung, thread }, timeline: Mutex::default() })
     }
 
     pub fn create_queue(&self, device: Arc<Device>, system: Arc<dyn System>, ring: Ring) -> Result<Queue, QueueError> {
@@ -47,8 +49,9 @@ impl CommandProcessor {
             QueueKind::Aql => State::Aql(Aql::new(ring, read)),
             QueueKind::Sdma => State::Sdma(Sdma::new(ring, read)),
         };
+        let simulated = device.timing().map(|timing| self.simulated(&timing.clock, &*system));
         let shared = Arc::new(Shared {
-            context: Context { device, system },
+            context: Context { device, system, simulated },
             state: Mutex::new(state),
             ended: Mutex::default(),
             paused: AtomicBool::new(false),
@@ -57,6 +60,14 @@ impl CommandProcessor {
         self.arrivals.send(Arc::downgrade(&shared)).expect("the thread lives as long as its sender");
         self.alarm.ring();
         Ok(Queue(shared))
+    }
+
+    /// The epoch lasts as long as any queue does, so a runtime that shuts down and starts again gets a new one.
+    fn simulated(&self, clock: &Arc<SimulatedClock>, system: &dyn System) -> Simulated {
+        let mut current = lock(&self.timeline);
+        let timeline = current.upgrade().unwrap_or_else(|| Arc::new(Timeline::new(system.now())));
+        *current = Arc::downgrade(&timeline);
+        Simulated { clock: Arc::clone(clock), timeline }
     }
 }
 
@@ -106,7 +117,7 @@ impl State {
 }
 
 /// A dispatch's id, and how it ended.
-type Ending = (u64, Result<(), Box<Failure>>);
+type Ending = (u64, Result<Statistics, Box<Failure>>);
 
 struct Shared {
     context: Context,
@@ -138,14 +149,13 @@ impl Shared {
                 let ended = std::mem::take(&mut *lock(&self.ended));
                 let any_ended = !ended.is_empty();
                 for (id, outcome) in ended {
-                    outcome.map_err(QueueError::Kernel)?;
-                    aql.finish(&self.context, id)?;
+                    aql.finish(&self.context, id, outcome.map_err(QueueError::Kernel)?.simulated)?;
                 }
-                let submit = |dispatch: Dispatch| {
+                let submit = |dispatch: Dispatch, at| {
                     let (queue, id) = (Arc::downgrade(self), dispatch.id);
-                    self.context.device.submit(dispatch, 0, move |outcome| {
+                    self.context.device.submit(dispatch, at, move |outcome| {
                         if let Some(queue) = queue.upgrade() {
-                            queue.kernel_ended((id, outcome.map(drop)));
+                            queue.kernel_ended((id, outcome));
                         }
                     })
                 };

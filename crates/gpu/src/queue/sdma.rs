@@ -1,5 +1,6 @@
 //! Copy queues, whose packets are those of the System DMA engines.
 
+use super::time::Submissions;
 use super::{Context, QueueError, Ring, bits, by, join};
 
 const NOP: u32 = 0;
@@ -39,17 +40,21 @@ pub(super) struct Sdma {
     write: u64,
     /// The bytes, or for a rectangle the rows, that earlier turns of the current packet have moved.
     progress: u64,
+    submissions: Submissions,
+    /// Simulated.
+    time: u64,
 }
 
 impl Sdma {
     pub(super) fn new(ring: Ring, read: u64) -> Self {
-        Self { ring, read, write: read, progress: 0 }
+        Self { ring, read, write: read, progress: 0, submissions: Submissions::default(), time: 0 }
     }
 
     /// Takes one turn, and says whether anything moved.
     pub(super) fn advance(&mut self, context: &Context) -> Result<bool, QueueError> {
         if self.ring.doorbell.answer() {
             self.write = context.memory().load(self.ring.write_pointer).map_err(by("a copy queue"))?;
+            self.submissions.note(self.write, context.host_time());
         }
         for finished in 0..TURN_PACKETS {
             match if self.read < self.write { self.turn(context)? } else { Turn::Waiting } {
@@ -81,6 +86,7 @@ impl Sdma {
     fn turn(&mut self, context: &Context) -> Result<Turn, QueueError> {
         let memory = context.memory();
         let [header] = self.packet(context)?;
+        self.time = self.time.max(self.submissions.time_of(self.read));
         Ok(match (bits(header, 0, 8), bits(header, 8, 8)) {
             (NOP, _) => Turn::Finished(1 + bits(header, 16, 14)),
             // Flags change this packet's length, so one that was overlooked would turn data into commands.
@@ -98,6 +104,7 @@ impl Sdma {
             }
             (FENCE, 0) => {
                 let [_, low, high, data] = self.packet(context)?;
+                context.announce(join(low, high), self.time);
                 memory.store(join(low, high), data).map_err(by("a copy queue's fence"))?;
                 Turn::Finished(4)
             }
@@ -110,7 +117,9 @@ impl Sdma {
                 let [_, low, high, reference, mask, _] = self.packet(context)?;
                 // The other form waits on a register for a cache flush, and we have no cache to flush.
                 let polls_memory = bits(header, 31, 1) != 0;
-                if polls_memory && !context.holds(join(low, high), mask, bits(header, 28, 3), reference)? {
+                if polls_memory
+                    && !context.holds(join(low, high), mask, bits(header, 28, 3), reference, &mut self.time)?
+                {
                     return Ok(Turn::Waiting);
                 }
                 Turn::Finished(6)
@@ -118,12 +127,13 @@ impl Sdma {
             (ATOMIC, 0) if bits(header, 25, 7) == ATOMIC_ADD_64 => {
                 let [_, low, high, data_low, data_high, ..] = self.packet::<8>(context)?;
                 let add = |value: u64| value.wrapping_add(join(data_low, data_high));
+                context.announce(join(low, high), self.time);
                 memory.update(join(low, high), add).map_err(by("a copy queue's atomic"))?;
                 Turn::Finished(8)
             }
             (TIMESTAMP, TIMESTAMP_GLOBAL) => {
                 let [_, low, high] = self.packet(context)?;
-                memory.store(join(low, high), context.system.now()).map_err(by("a copy queue's timestamp"))?;
+                memory.store(join(low, high), context.stamp(self.time)).map_err(by("a copy queue's timestamp"))?;
                 Turn::Finished(3)
             }
             (op, sub_op) => {

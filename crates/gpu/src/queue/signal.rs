@@ -27,15 +27,20 @@ impl Signal {
         value.map(u64::cast_signed).map_err(by("a barrier packet, looking at its signal,"))
     }
 
-    /// Stamps the signal, takes one from its value, and wakes whoever sleeps on it.
-    pub(super) fn complete(self, context: &Context, started: u64) -> Result<(), QueueError> {
+    pub(super) fn changed_at(self, context: &Context) -> u64 {
+        context.signalled_at(self.field(VALUE))
+    }
+
+    /// Stamps the signal, takes one from its value, and wakes whoever sleeps on it. `started` is a stamp already.
+    pub(super) fn complete(self, context: &Context, started: u64, end: u64) -> Result<(), QueueError> {
         let memory = context.memory();
         let complete = || -> Result<(), BadAccess> {
             // The program may reuse the signal as soon as its value changes, so everything else comes first.
             let mailbox = memory.load::<u64>(self.field(MAILBOX))?;
             let event = memory.load::<u32>(self.field(EVENT))?;
             memory.store(self.field(START_TIME), started)?;
-            memory.store(self.field(END_TIME), context.system.now())?;
+            memory.store(self.field(END_TIME), context.stamp(end))?;
+            context.announce(self.field(VALUE), end);
             memory.update(self.field(VALUE), |value: u64| value.wrapping_sub(1))?;
             if mailbox != 0 {
                 memory.store(mailbox, u64::from(event))?;

@@ -1,17 +1,21 @@
 //! Flags that several subcommands share.
 
 use std::ffi::{OsStr, OsString};
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 
-use wavetank_gpu::Options;
-use wavetank_machine::{DEFAULT_PRESET, MAX_THREADS, Machine};
+use anyhow::Context;
+use wavetank_gpu::{Options, Timing};
+use wavetank_machine::{DEFAULT_PRESET, MAX_THREADS, Machine, Override};
 
-/// Which GPU to simulate, and on how many host threads.
+/// Which GPU to simulate, how closely, and on how many host threads.
 #[derive(clap::Args)]
 pub struct MachineOptions {
     /// The GPU to simulate: a preset (see `wavetank gpu list`), a processor such as gfx90a, or a machine file
     #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_PRESET, value_hint = clap::ValueHint::FilePath)]
     pub gpu: OsString,
+
+    #[command(flatten)]
+    pub overrides: Overrides,
 
     /// Host threads that run waves; 0 means all cores [default: the machine file's `num_threads`, or all cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=i64::from(MAX_THREADS)))]
@@ -20,6 +24,51 @@ pub struct MachineOptions {
     /// How matrix instructions round
     #[arg(long, value_name = "MODE", default_value = "hardware")]
     mfma: Mfma,
+
+    /// Predict time: kernels run on the timing model, and the GPU's clocks and events report simulated time
+    #[arg(long)]
+    timing: bool,
+
+    /// Time only a part of each large dispatch, and of each run of like ones, and extrapolate; implies --timing
+    #[arg(long)]
+    sample: bool,
+
+    /// Stop a dispatch after N cycles of the shader clock; `file` takes the machine file's `max_ticks`; implies --timing
+    #[arg(long, value_name = "N|file", value_parser = tick_limit)]
+    max_ticks: Option<TickLimit>,
+}
+
+#[derive(clap::Args)]
+pub struct Overrides {
+    /// Change a parameter of the machine, as in `l2_size_kb=8192`; `wavetank gpu show --parameters` lists them
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<Override>,
+}
+
+impl Overrides {
+    /// Loads a machine and changes it, and prints the warnings of both steps.
+    pub fn load(&self, name_or_path: &OsStr) -> anyhow::Result<Machine> {
+        let machine = load_machine(name_or_path)?;
+        if self.set.is_empty() {
+            return Ok(machine);
+        }
+        let (machine, warnings) = machine.with_overrides(&self.set)?;
+        warnings.iter().for_each(|warning| eprintln!("warning: after --set, {warning}"));
+        Ok(machine)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum TickLimit {
+    OfFile,
+    Given(NonZeroU64),
+}
+
+fn tick_limit(text: &str) -> Result<TickLimit, &'static str> {
+    match text.eq_ignore_ascii_case("file") {
+        true => Ok(TickLimit::OfFile),
+        false => text.parse().map(TickLimit::Given).or(Err("give a number of cycles above 0, or `file`")),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -33,11 +82,27 @@ enum Mfma {
 impl MachineOptions {
     /// A machine that can run code, and how to run it.
     pub fn load(&self) -> anyhow::Result<(Machine, Options)> {
-        let machine = load_machine(&self.gpu)?;
+        self.load_timed_if(false)
+    }
+
+    /// For a command that may need the timing model whatever these flags say.
+    pub fn load_timed_if(&self, is_needed: bool) -> anyhow::Result<(Machine, Options)> {
+        let machine = self.overrides.load(&self.gpu)?;
         machine.isa()?;
         let chosen = self.threads.map_or(machine.num_threads(), |threads| NonZeroUsize::new(threads as usize));
         let threads = chosen.map_or_else(std::thread::available_parallelism, Ok)?;
-        Ok((machine, Options { threads, fast_mfma: self.mfma == Mfma::Fast, ..Options::default() }))
+        let max_cycles = self.max_ticks.map(|limit| match limit {
+            TickLimit::Given(ticks) => Ok(ticks.get()),
+            TickLimit::OfFile => machine
+                .max_ticks()
+                .with_context(|| format!("--max-ticks file: {} has no `max_ticks`", machine.origin())),
+        });
+        let timing = Timing { sample: self.sample, max_cycles: max_cycles.transpose()?, ..Timing::default() };
+        let is_timed = is_needed || self.timing || self.sample || self.max_ticks.is_some() || machine.is_clocked();
+        let (timing, fast_mfma) = (is_timed.then_some(timing), self.mfma == Mfma::Fast);
+        let options = Options { threads, fast_mfma, timing, ..Options::default() };
+        options.check(&machine)?;
+        Ok((machine, options))
     }
 }
 

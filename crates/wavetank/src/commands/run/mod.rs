@@ -19,7 +19,8 @@ use wavetank_gpu::direct;
 use wavetank_machine::Machine;
 
 pub use self::cache::Cache;
-use self::supervisor::{Ending, News, Supervisor};
+pub use self::supervisor::Ending;
+use self::supervisor::{News, Supervisor};
 use super::launch::files;
 use super::options::MachineOptions;
 use super::watch::signals;
@@ -35,10 +36,10 @@ pub struct Args {
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
-    command: Vec<OsString>,
+    pub command: Vec<OsString>,
 
     #[command(flatten)]
-    machine: MachineOptions,
+    pub machine: MachineOptions,
 
     /// How many GPUs the program sees [default: the machine file's `num_gpus`, or 1]
     #[arg(long, value_name = "N")]
@@ -57,61 +58,95 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> anyhow::Result<ExitCode> {
-    let (machine, options) = args.machine.load()?;
-    let machine = match args.gpus {
-        Some(count) => machine.with_gpus(count).map_err(|reason| anyhow!("--gpus {count}: {reason}"))?,
-        None => machine,
-    };
-    let (name, arguments) = args.command.split_first().expect("clap requires a program");
-    let path = program::find(name).unwrap_or_default();
-    files::check_outputs(&Vec::from_iter(&args.summary_json), &[&path, &PathBuf::from(&args.machine.gpu)])?;
-    let file = program::read(&path).unwrap_or_default();
-    // HIP would skip the launches and say nothing.
-    if let Some(misfit) = direct::misfit(&file, &machine) {
-        bail!("{}: {misfit}", name.display());
-    }
-    let is_static = program::is_static(&file);
-    drop(file);
+    Ok(Run::prepare(&args, false)?.execute()?.exit())
+}
 
-    let cache = Cache::open()?;
-    let library = cache.library(system::preload_library())?;
-    let mut supervisor = Supervisor::start().context("cannot listen for the program's drivers")?;
-    let summary = args.summary || args.summary_json.is_some();
-    let supervision = Supervision { address: supervisor.address.clone(), summary, trace: args.watch.trace() };
-    let settings = Settings {
-        files: cache.tree(&wavetank_driver::files(&machine)?)?,
-        threads: options.threads,
-        fast_mfma: options.fast_mfma,
-        supervision,
-    };
+/// A program that has passed every check, and has yet to start. A command that builds on `run` may change the fields.
+pub struct Run<'a> {
+    args: &'a Args,
+    pub machine: Machine,
+    pub settings: Settings,
+    /// Whether the caller has more to print on stdout afterwards.
+    pub keeps_stdout: bool,
+    is_static: bool,
+    library: PathBuf,
+    supervisor: Supervisor,
+    _cache: Cache,
+}
 
-    let mut command = Command::new(name);
-    command.args(arguments).env("LD_PRELOAD", preloads(&library));
-    command.env(Settings::VARIABLE, serde_json::to_string(&settings)?);
-    system::pass_on_sigpipe(&mut command);
-    supervisor.signals.hand_down(&mut command);
-    let child = match command.spawn() {
-        Ok(child) => child,
-        Err(error) => return Ok(explain_failed_start(name, &error)),
-    };
-    system::let_go_of_streams();
-    let ending = supervisor.wait(child.id(), &args.watch)?;
-
-    let news = supervisor.news();
-    let note = unused_gpu(&news, name, is_static, &machine).map(|note| format!("note: {note}\n"));
-    let table = args.summary.then(|| news.summary.to_string());
-    _ = io::stderr().write_all(note.into_iter().chain(table).collect::<String>().as_bytes());
-    if let Some(path) = &args.summary_json {
-        files::save(path, news.summary.to_json().as_bytes())?;
-    }
-    drop(news);
-    drop(supervisor);
-    Ok(ExitCode::from(match ending {
-        Ending::TimedOut => TIMED_OUT,
-        Ending::Exited(status) => {
-            status.signal().map_or(status.code().unwrap_or(1) as u8, |signal| signals::die_of(signal))
+impl<'a> Run<'a> {
+    pub fn prepare(args: &'a Args, needs_timing: bool) -> anyhow::Result<Self> {
+        let (machine, options) = args.machine.load_timed_if(needs_timing)?;
+        let machine = match args.gpus {
+            Some(count) => machine.with_gpus(count).map_err(|reason| anyhow!("--gpus {count}: {reason}"))?,
+            None => machine,
+        };
+        let name = &args.command[0];
+        let path = program::find(name).unwrap_or_default();
+        files::check_outputs(&Vec::from_iter(&args.summary_json), &[&path, &PathBuf::from(&args.machine.gpu)])?;
+        let file = program::read(&path).unwrap_or_default();
+        // HIP would skip the launches and say nothing.
+        if let Some(misfit) = direct::misfit(&file, &machine) {
+            bail!("{}: {misfit}", name.display());
         }
-    }))
+        let is_static = program::is_static(&file);
+        drop(file);
+
+        let cache = Cache::open()?;
+        let library = cache.library(system::preload_library())?;
+        let supervisor = Supervisor::start().context("cannot listen for the program's drivers")?;
+        let summary = args.summary || args.summary_json.is_some();
+        let supervision = Supervision { address: supervisor.address.clone(), summary, trace: args.watch.trace() };
+        let settings = Settings {
+            files: cache.tree(&wavetank_driver::files(&machine)?)?,
+            threads: options.threads,
+            fast_mfma: options.fast_mfma,
+            timing: options.timing.as_ref().map(Into::into),
+            supervision,
+        };
+        Ok(Run { args, machine, settings, keeps_stdout: false, is_static, library, supervisor, _cache: cache })
+    }
+
+    /// Runs the program to its end.
+    pub fn execute(mut self) -> anyhow::Result<Ending> {
+        let (args, supervisor) = (self.args, &mut self.supervisor);
+        let (name, arguments) = args.command.split_first().expect("clap requires a program");
+        let mut command = Command::new(name);
+        command.args(arguments).env("LD_PRELOAD", preloads(&self.library));
+        command.env(Settings::VARIABLE, serde_json::to_string(&self.settings)?);
+        system::pass_on_sigpipe(&mut command);
+        supervisor.signals.hand_down(&mut command);
+        let child = match command.spawn() {
+            Ok(child) => child,
+            Err(error) => return Ok(Ending::NotStarted(explain_failed_start(name, &error))),
+        };
+        if !self.keeps_stdout {
+            system::let_go_of_streams();
+        }
+        let ending = supervisor.wait(child.id(), &args.watch)?;
+
+        let news = supervisor.news();
+        let note = unused_gpu(&news, name, self.is_static, &self.machine).map(|note| format!("note: {note}\n"));
+        let table = args.summary.then(|| news.summary.to_string());
+        _ = io::stderr().write_all(note.into_iter().chain(table).collect::<String>().as_bytes());
+        if let Some(path) = &args.summary_json {
+            files::save(path, news.summary.to_json().as_bytes())?;
+        }
+        Ok(ending)
+    }
+}
+
+impl Ending {
+    /// Ends this process as the program ended. If a signal killed that, this does not return.
+    pub fn exit(self) -> ExitCode {
+        ExitCode::from(match self {
+            Ending::NotStarted(status) => status,
+            Ending::TimedOut => TIMED_OUT,
+            Ending::Exited(status) => {
+                status.signal().map_or(status.code().unwrap_or(1) as u8, |signal| signals::die_of(signal))
+            }
+        })
+    }
 }
 
 /// Why a program that may have wanted the GPU did not get it.
@@ -131,7 +166,7 @@ fn unused_gpu(news: &News, name: &OsStr, is_static: bool, machine: &Machine) -> 
     }
 }
 
-fn explain_failed_start(program: &OsStr, error: &io::Error) -> ExitCode {
+fn explain_failed_start(program: &OsStr, error: &io::Error) -> u8 {
     let (name, is_here) = (program.display(), Path::new(program).is_file());
     let not_found = error.kind() == ErrorKind::NotFound;
     match (not_found, program.as_encoded_bytes().contains(&b'/')) {
@@ -140,7 +175,7 @@ fn explain_failed_start(program: &OsStr, error: &io::Error) -> ExitCode {
         (true, true) if is_here => eprintln!("error: cannot run `{name}`: the interpreter that it names is missing"),
         _ => eprintln!("error: cannot run `{name}`: {error}"),
     }
-    ExitCode::from(if not_found { NOT_FOUND } else { CANNOT_EXECUTE })
+    if not_found { NOT_FOUND } else { CANNOT_EXECUTE }
 }
 
 /// The user's own libraries stay first, as sanitizers require. That of an enclosing `wavetank run` gives way to ours.

@@ -61,6 +61,8 @@ pub struct Supervisor {
 }
 
 pub enum Ending {
+    /// With the status that a shell would give.
+    NotStarted(u8),
     Exited(ExitStatus),
     TimedOut,
 }
