@@ -23,6 +23,8 @@ Usage: cargo xtask TASK
   lint           Check formatting and run clippy, ruff and mypy
   hipcc ARGS     Compile a HIP program with the kit; ARGS go to clang++
   bench [ARGS]   Compare the engine with PoCL, or time `analyze`; see `bench --help`
+  accuracy [ARGS]
+                 Compare the timing model with measurements on hardware; see `accuracy --help`
   opcodes        Regenerate the opcode table from LLVM's disassembler
   demos          Recompile the kernels of `wavetank demo`";
 
@@ -45,6 +47,7 @@ fn run(task: &str, arguments: &[OsString]) -> Result<()> {
         ("lint", []) => checks::lint().and_then(|()| lint_fuzz_targets()).and_then(|()| checks::lint_python())?,
         ("hipcc", _) => hipcc(arguments)?,
         ("bench", _) => bench(arguments)?,
+        ("accuracy", _) => accuracy(arguments)?,
         ("opcodes", []) => opcodes::main()?,
         ("demos", []) => demos::main()?,
         ("help" | "--help" | "-h", _) => writeln!(io::stdout(), "{USAGE}")?,
@@ -85,4 +88,18 @@ fn bench(arguments: &[OsString]) -> Result<()> {
         "wavetank-bench",
     ]))?;
     Err(benchmark.args(arguments).exec().into())
+}
+
+fn accuracy(arguments: &[OsString]) -> Result<()> {
+    let has = |flag| arguments.iter().any(|argument| argument.to_string_lossy().split('=').next() == Some(flag));
+    // Without the measurements, the harness says so and stops.
+    let can_compare = wavetank_testkit::workspace_root().join("../shared/reference").exists();
+    if can_compare && !["--help", "-h", "--list", "--from"].into_iter().any(has) {
+        setup::hip_kit()?;
+        if !has("--wavetank") {
+            process::run(process::cargo().args(["build", "--release", "--package", "wavetank"]))?;
+        }
+    }
+    process::run(process::cargo().args(["build", "--package", "wavetank-accuracy"]))?;
+    Err(Command::new(env::current_exe()?.with_file_name("wavetank-accuracy")).args(arguments).exec().into())
 }
