@@ -44,6 +44,9 @@ pub struct Analysis {
     pub dispatches: Vec<DispatchSummary>,
     /// Over all of `dispatches`.
     pub blocks: Vec<Block>,
+    /// How many times the GPU's cycle count exceeds what the durations allow, if it does so by far. Metrics that divide
+    /// by cycles are then too low by that factor.
+    pub cycle_inflation: Option<f64>,
     pub roofline: Roofline,
     /// In the order of `kernels`.
     pub diagnoses: Vec<Diagnosis>,
@@ -55,6 +58,16 @@ pub struct Analysis {
 }
 
 impl Analysis {
+    /// The kernels that pass all filters.
+    pub fn selected(&self) -> impl Iterator<Item = &KernelSummary> {
+        self.kernels.iter().filter(|kernel| kernel.selected)
+    }
+
+    /// The time of the selected kernels.
+    pub fn total_ns(&self) -> Option<f64> {
+        self.selected().filter_map(|kernel| kernel.total_ns).reduce(|sum, time| sum + time)
+    }
+
     /// The diagnosis of the kernel at this place in `kernels`.
     pub fn diagnosis(&self, kernel: usize) -> Option<&Diagnosis> {
         self.diagnoses.binary_search_by_key(&kernel, |diagnosis| diagnosis.kernel).ok().map(|at| &self.diagnoses[at])
@@ -75,6 +88,8 @@ pub fn analyse(recording: &Recording, request: &Request) -> Result<Analysis, Sel
     }
     roofline.annotate();
     let evaluator = Evaluator::new(recording, &selection.rows, request.normalisation, request.average);
+    let negative = meter.negative_counts(&selection.rows);
+    let warnings = recording.warnings.iter().chain(&selection.warnings).chain(&meter.chip.assumptions).chain(&negative);
     Ok(Analysis {
         name: recording.name.clone(),
         path: recording.path.clone(),
@@ -85,9 +100,10 @@ pub fn analyse(recording: &Recording, request: &Request) -> Result<Analysis, Sel
         average: request.average,
         dispatches: selection.dispatches(recording),
         blocks: evaluator.blocks(&request.blocks),
+        cycle_inflation: meter.activity(&selection.rows).cycle_inflation(),
         roofline,
         diagnoses,
-        warnings: recording.warnings.iter().cloned().chain(selection.warnings).chain(meter.chip.assumptions).collect(),
+        warnings: warnings.cloned().collect(),
         kernels: selection.kernels,
         rows: selection.rows,
     })

@@ -74,7 +74,8 @@ impl Compared {
     }
 }
 
-pub(crate) fn percent_change(baseline: f64, value: f64) -> Option<f64> {
+/// `None` for a rise from 0.
+pub fn percent_change(baseline: f64, value: f64) -> Option<f64> {
     if value == baseline {
         Some(0.0)
     } else {
@@ -84,7 +85,7 @@ pub(crate) fn percent_change(baseline: f64, value: f64) -> Option<f64> {
 
 pub fn compare(baseline: &Analysis, others: &[Analysis]) -> Comparison {
     let runs: Vec<&Analysis> = [baseline].into_iter().chain(others).collect();
-    let total = |run: &&Analysis| time(selected(run).filter_map(|kernel| kernel.total_ns).reduce(|a, b| a + b));
+    let total = |run: &&Analysis| Cell::time(run.total_ns());
     let kernels = compare_kernels(&runs);
     let mut warnings = Vec::new();
     for (run, other) in runs.iter().enumerate().skip(1) {
@@ -101,19 +102,11 @@ pub fn compare(baseline: &Analysis, others: &[Analysis]) -> Comparison {
     Comparison { total_ns, kernels, blocks: compare_blocks(&runs), warnings }
 }
 
-fn selected(run: &Analysis) -> impl Iterator<Item = &KernelSummary> {
-    run.kernels.iter().filter(|kernel| kernel.selected)
-}
-
-fn time(ns: Option<f64>) -> Cell {
-    ns.ok_or_else(|| Blank::Invalid("the duration is unknown".into())).into()
-}
-
 fn compare_kernels(runs: &[&Analysis]) -> Vec<ComparedKernel> {
     let mut matched: Vec<(&str, Vec<Option<&KernelSummary>>)> = Vec::new();
     let mut by_name: HashMap<&str, usize> = HashMap::new();
     for (run, analysis) in runs.iter().enumerate() {
-        for kernel in selected(analysis) {
+        for kernel in analysis.selected() {
             let name = plain_name(&kernel.name);
             let at = by_name.get(name).copied().filter(|&at| matched[at].1[run].is_none()).unwrap_or_else(|| {
                 by_name.entry(name).or_insert(matched.len());
@@ -125,7 +118,8 @@ fn compare_kernels(runs: &[&Analysis]) -> Vec<ComparedKernel> {
     }
     let compare = |(name, kernels): (&str, Vec<Option<&KernelSummary>>)| {
         let figure = |of: fn(&KernelSummary) -> Option<f64>| {
-            let cell = |kernel: &Option<_>| kernel.map_or(Err(Blank::NoDispatches).into(), |kernel| time(of(kernel)));
+            let cell =
+                |kernel: &Option<_>| kernel.map_or(Err(Blank::NoDispatches).into(), |kernel| Cell::time(of(kernel)));
             Compared::new(kernels.iter().map(cell).collect())
         };
         ComparedKernel {

@@ -16,7 +16,9 @@ mod selection;
 mod text;
 
 pub use analysis::{Analysis, Request, analyse};
-pub use comparison::{Compared, ComparedBlock, ComparedKernel, ComparedRow, ComparedTable, Comparison, compare};
+pub use comparison::{
+    Compared, ComparedBlock, ComparedKernel, ComparedRow, ComparedTable, Comparison, compare, percent_change,
+};
 pub use condition::{Condition, ConditionError, Outcome, Run};
 pub use diagnosis::{
     Bound, Diagnosis, Evidence, Finding, FindingKind, Occupancy, Severity, SourceLocation, Unit, Utilisation, Verdict,

@@ -21,6 +21,32 @@ pub struct Config {
     pub multiplexing: Option<Multiplexing>,
 }
 
+/// AMD's names for its blocks, which `-b` takes in place of their ids.
+const BLOCK_ALIASES: [(&str, &str); 17] = [
+    ("top_stats", "0"),
+    ("sys_info", "1"),
+    ("sol", "2"),
+    ("memchart", "3"),
+    ("roof", "4"),
+    ("cpc", "5"),
+    ("spi", "6"),
+    ("wavefront", "7"),
+    ("cu_ins", "10"),
+    ("cu_pipe", "11"),
+    ("lds", "12"),
+    ("ins_cache", "13"),
+    ("sl1d", "14"),
+    ("tatd", "15"),
+    ("vl1d", "16"),
+    ("l2", "17"),
+    ("l2_per_channel", "18"),
+];
+
+/// The id that a block's alias stands for, such as `16` for `vl1d`. Any other text stays as it is.
+pub fn block_id(name: &str) -> &str {
+    BLOCK_ALIASES.iter().find(|(alias, _)| *alias == name).map_or(name, |(_, id)| id)
+}
+
 pub fn read(path: &Path, log: &Log) -> Result<Config, Error> {
     let mut bytes = Vec::new();
     let read = open_text(path, log)?.take(limits::CONFIG_BYTES + 1).read_to_end(&mut bytes);
@@ -46,7 +72,7 @@ pub fn read(path: &Path, log: &Log) -> Result<Config, Error> {
                 option = Some(key);
                 continue;
             }
-            (Event::Scalar(block, ..), Some("filter_blocks")) if depth == 2 => blocks.push(block),
+            (Event::Scalar(block, ..), Some("filter_blocks")) if depth == 2 => blocks.push(block_id(&block).to_owned()),
             (Event::Scalar(policy, ..), Some("iteration_multiplexing")) => match policy.as_str() {
                 "kernel" => config.multiplexing = Some(Multiplexing::ByKernel),
                 "kernel_launch_params" => config.multiplexing = Some(Multiplexing::ByLaunchParameters),

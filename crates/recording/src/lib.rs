@@ -26,6 +26,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+pub use config::block_id;
 pub use counters::{Column, Counters};
 pub use error::Error;
 pub use simulated::{Code, Instruction, KernelCode, Simulation, SourceFile, SourceLine, Stall, Tally, Transfer};

@@ -32,8 +32,7 @@ impl Sheet {
 }
 
 pub fn timed(nanoseconds: Option<f64>, unit: TimeUnit) -> Cell {
-    let unknown = || Blank::Invalid("the duration is unknown".into());
-    nanoseconds.map(|time| unit.convert(time)).ok_or_else(unknown).into()
+    Cell::time(nanoseconds.map(|time| unit.convert(time)))
 }
 
 /// The unit that a row's values are shown in, and what they are divided by.

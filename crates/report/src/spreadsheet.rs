@@ -3,15 +3,18 @@
 use std::collections::HashMap;
 use std::io::{Error, Result, Write};
 
-use wavetank_analysis::{Analysis, Block, BlockFilter, KernelSummary, MetricRef, Run, compare, plain_name};
+use wavetank_analysis::{
+    Analysis, Block, BlockFilter, KernelSummary, MetricRef, Run, compare, percent_change, plain_name,
+};
 
 use crate::sheet::{self, Field, Sheet, in_time_unit};
 use crate::text::{kernel_name, one_line};
-use crate::{CEILINGS, Options, POINTS, SYSTEM_INFO, TOP_KERNELS, each_dispatch};
+use crate::{CEILINGS, DISPATCH_LIST, Options, POINTS, SYSTEM_INFO, TOP_KERNELS, each_dispatch};
 
 const COLUMNS: [&str; 8] = ["normalisation", "metric_id", "block", "table", "metric", "column", "unit", "value"];
 /// Every row of a dispatch repeats its kernel's name, so a longer one is whole only in the rows of block 0.
 const REPEATED_NAME: usize = 256;
+const TOP_STATS: &str = "Top Stats";
 
 /// A leading apostrophe keeps a spreadsheet from running the text as a formula.
 fn inert(text: &str) -> String {
@@ -71,9 +74,7 @@ pub fn write_csv(out: &mut dyn Write, runs: &[Analysis], options: &Options) -> R
             }
             let figure = (record.key.to_owned(), record.column.to_owned());
             let before = baseline.get(&figure).copied().flatten().filter(|_| place > 0);
-            let change = before
-                .zip(record.value)
-                .map(|(before, after)| if after == before { 0.0 } else { (after - before) / before.abs() * 100.0 });
+            let change = before.zip(record.value).and_then(|(before, after)| percent_change(before, after));
             if place == 0 {
                 baseline.insert(figure, record.value);
             }
@@ -117,6 +118,9 @@ fn records(run: &Analysis, options: &Options, sink: &mut Sink) -> Result<()> {
             kernel_records(kernel, values, options, sink)?;
         }
     }
+    if options.asks_for(DISPATCH_LIST) {
+        dispatch_records(run, options, sink)?;
+    }
     if options.asks_for(SYSTEM_INFO) {
         for (at, (name, _)) in run.system.fields.iter().enumerate() {
             let Some(value) = run.system.number(name) else { continue };
@@ -150,7 +154,28 @@ fn kernel_records(kernel: &KernelSummary, values: [Option<f64>; 5], options: &Op
                 value.map(|time| time_unit.convert(time)),
             ),
         };
-        sink(Record { id, key, block: "Top Stats", table, metric, column: &column, unit, value })?;
+        sink(Record { id, key, block: TOP_STATS, table, metric, column: &column, unit, value })?;
+    }
+    Ok(())
+}
+
+fn dispatch_records(run: &Analysis, options: &Options, sink: &mut Sink) -> Result<()> {
+    let time_unit = options.table_time_unit();
+    let duration = format!("Duration({})", time_unit.symbol());
+    for dispatch in run.dispatches.iter().take(options.max_rows.unwrap_or(usize::MAX)) {
+        let id = &format!("{}.{}", DISPATCH_LIST.0, dispatch.id);
+        let metric = &kernel_name(&run.kernels[dispatch.kernel].name, REPEATED_NAME);
+        let counts = [
+            ("Dispatch_ID", Some(dispatch.id)),
+            ("GPU_ID", Some(dispatch.gpu)),
+            ("Grid", dispatch.grid_size),
+            ("Workgroup", dispatch.workgroup_size),
+        ];
+        let counts = counts.map(|(column, count)| (column, "", count.map(|count| count as f64)));
+        let time = (duration.as_str(), time_unit.symbol(), dispatch.duration_ns.map(|time| time_unit.convert(time)));
+        for (column, unit, value) in counts.into_iter().chain([time]) {
+            sink(Record { id, key: id, block: TOP_STATS, table: DISPATCH_LIST.1, metric, column, unit, value })?;
+        }
     }
     Ok(())
 }

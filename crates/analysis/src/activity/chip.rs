@@ -70,6 +70,10 @@ impl Chip {
         self.machine.occupancy_on(&cu, kernel)
     }
 
+    pub fn has_infinity_cache(&self) -> bool {
+        self.architecture >= Architecture::Gfx942
+    }
+
     /// The bytes of a read request from L1 to L2. Writes and atomics are 64 everywhere.
     pub fn l2_read_bytes(&self) -> f64 {
         if self.architecture >= Architecture::Gfx942 { 128.0 } else { 64.0 }

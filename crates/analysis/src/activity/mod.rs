@@ -16,6 +16,7 @@ pub use counters::Counter;
 pub use launch::Launch;
 
 use crate::kernels::duration;
+use crate::text::some_of;
 
 /// A recording with its chip worked out and its columns looked up, once for all kernels.
 pub struct Meter<'a> {
@@ -33,6 +34,8 @@ pub struct Activity<'a> {
     /// `None` if unknown or 0.
     pub ns: Option<f64>,
     pub launch: Launch,
+    rows: &'a [usize],
+    columns: &'a [Option<&'a Column>],
     totals: Vec<Option<f64>>,
     channel_requests: Option<Vec<f64>>,
 }
@@ -50,7 +53,15 @@ impl<'a> Meter<'a> {
         }
     }
 
-    pub fn activity(&self, rows: &[usize]) -> Activity<'_> {
+    /// A warning, if a counter that diagnoses read is negative in one of these rows.
+    pub fn negative_counts(&self, rows: &[usize]) -> Option<String> {
+        let faulty = counters::NAMES.iter().zip(&self.columns).filter(|(_, column)| is_negative(**column, rows));
+        let names: Vec<_> = faulty.map(|(name, _)| name.to_string()).collect();
+        (!names.is_empty())
+            .then(|| format!("negative counts are impossible, so verdicts leave out those of {}", some_of(names)))
+    }
+
+    pub fn activity<'b>(&'b self, rows: &'b [usize]) -> Activity<'b> {
         let time = |row: usize| duration(&self.recording.dispatches[row]).filter(|&ns| ns > 0.0);
         let mut weighted: Vec<(usize, f64)> = rows.iter().filter_map(|&row| Some((row, time(row)?))).collect();
         let timed = !weighted.is_empty();
@@ -73,10 +84,16 @@ impl<'a> Meter<'a> {
             dispatches: weighted.len() as f64,
             ns: timed.then_some(whole),
             launch: Launch::dominant(self.recording, &weighted, &self.chip),
+            rows,
+            columns: &self.columns,
             totals: self.columns.iter().map(|column| total((*column)?)).collect(),
             channel_requests: self.channels.iter().map(|column| total(column)).collect(),
         }
     }
+}
+
+fn is_negative(column: Option<&Column>, rows: &[usize]) -> bool {
+    rows.iter().filter_map(|&row| column?.get(row)).any(|count| count < 0.0)
 }
 
 /// `None` unless the quotient is finite.
@@ -95,6 +112,13 @@ impl Activity<'_> {
         self.totals[counter as usize]
     }
 
+    /// Why a counter has no total, if so.
+    pub fn lack(&self, counter: Counter) -> Option<String> {
+        let cause =
+            if is_negative(self.columns[counter as usize], self.rows) { "is negative" } else { "was not recorded" };
+        self.total(counter).is_none().then(|| format!("counter {} {cause}", counter.name()))
+    }
+
     /// `None` if any is missing.
     pub fn sum(&self, counters: &[Counter]) -> Option<f64> {
         counters.iter().map(|&counter| self.total(counter)).sum()
@@ -109,8 +133,17 @@ impl Activity<'_> {
     pub fn ghz(&self) -> f64 {
         const LOWEST_CREDIBLE: f64 = 0.5;
         let top = self.chip.ghz;
-        let counted = self.total(Counter::GpuCycles).zip(self.ns).map(|(cycles, ns)| cycles / self.chip.dies / ns);
-        counted.filter(|ghz| (LOWEST_CREDIBLE * top..top).contains(ghz)).unwrap_or(top)
+        self.counted_ghz().filter(|ghz| (LOWEST_CREDIBLE * top..top).contains(ghz)).unwrap_or(top)
+    }
+
+    fn counted_ghz(&self) -> Option<f64> {
+        Some(self.total(Counter::GpuCycles)? / self.chip.dies / self.ns?)
+    }
+
+    /// The cycle count over the most that the duration allows, if that is enough to mislead.
+    pub fn cycle_inflation(&self) -> Option<f64> {
+        const MISLEADING: f64 = 1.5;
+        ratio(self.counted_ghz()?, self.chip.ghz).filter(|&factor| factor >= MISLEADING)
     }
 
     /// The cycles that passed, summed over the CUs.

@@ -232,7 +232,12 @@ fn agree((node, value): (&Node, Value), (other_node, other): (&Node, Value)) -> 
     if !is_number(node) || is_number(other_node) {
         return Ok(());
     }
+    let is_change = matches!(other_node.kind, Kind::Call(Function::Change, _));
     match (value.dimension, other.dimension) {
+        (Dimension::Plain, _) if is_change && value.number != 0.0 && value.number.abs() < 2.0 => fault(
+            &node.at,
+            "a change is a percentage, and this could be a fraction or a factor; write it with %, as in 5%",
+        ),
         (Dimension::Plain, Dimension::Time) if value.number != 0.0 => {
             fault(&node.at, "a time needs its unit: ns, us, ms or s")
         }

@@ -123,6 +123,7 @@ fn number(cell: Cell) -> Result<f64, String> {
 fn lookalike<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     const ALIKE: f64 = 0.6;
     let name = excerpt(name).to_lowercase();
-    let scored = known.map(|known| (strsim::normalized_damerau_levenshtein(&name, &known.to_lowercase()), known));
+    let likeness = |known: &str| strsim::normalized_damerau_levenshtein(&name, &known.to_lowercase());
+    let scored = known.map(|known| (likeness(known).max(likeness(known.trim_start_matches("kernel."))), known));
     scored.filter(|&(score, _)| score >= ALIKE).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, known)| known)
 }

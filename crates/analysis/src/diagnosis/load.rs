@@ -13,6 +13,9 @@ pub const SATURATED: f64 = 60.0;
 /// What the slowest link to other memory, PCIe 4.0 x16, sustains.
 pub const REMOTE_GB_PER_S: f64 = 25.0;
 
+/// A percentage of peak above this is flagged. Counters and durations come from different runs, so 100 is too strict.
+const IMPOSSIBLE: f64 = 120.0;
+
 pub const MEASURED_UNITS: [Unit; 7] =
     [Unit::Valu, Unit::Matrix, Unit::Scalar, Unit::Lds, Unit::L1, Unit::L2, Unit::Hbm];
 
@@ -58,7 +61,10 @@ impl Load {
                 Unit::L1 => (cu_ghz * L1_ACCESS_BYTES, "GB/s"),
                 _ => (cu_ghz, "Gcycles/s"),
             };
-            Some(Utilisation { unit, name: unit.name(), percent, achieved: percent / 100.0 * peak, peak, rate_unit })
+            // The Infinity Cache is faster than the HBM behind it.
+            let is_impossible = percent > IMPOSSIBLE && !(unit == Unit::Hbm && chip.has_infinity_cache());
+            let achieved = percent / 100.0 * peak;
+            Some(Utilisation { unit, name: unit.name(), percent, achieved, peak, rate_unit, is_impossible })
         };
         let launch_share = activity.mean_ns().map_or(0.0, |ns| (LAUNCH_NS / ns).min(1.0));
         Self { bars: MEASURED_UNITS.into_iter().filter_map(bar).collect(), launch_share }

@@ -89,6 +89,8 @@ pub struct Utilisation {
     pub peak: f64,
     /// Of `achieved` and `peak`, such as `GB/s`.
     pub rate_unit: &'static str,
+    /// No GPU could give this figure, so a counter or the duration is wrong.
+    pub is_impossible: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]

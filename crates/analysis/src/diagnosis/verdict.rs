@@ -1,7 +1,5 @@
 //! Names what limits a kernel. The first rule that applies decides.
 
-use wavetank_recording::Architecture;
-
 use super::load::{LAUNCH_NS, Load, MEASURED_UNITS, REMOTE_GB_PER_S, SATURATED};
 use super::{Bound, Unit, Utilisation, Verdict, evidence};
 use crate::activity::Activity;
@@ -16,13 +14,12 @@ const MOSTLY_IDLE: f64 = 33.0;
 pub const LONGEST_LAUNCH_NS: f64 = 20_000.0;
 /// A second unit is named if it is within this many points of the first.
 const CLOSE_SECOND: f64 = 10.0;
-/// A percentage of peak above this is flagged. Counters and durations come from different runs, so 100 is too strict.
-const IMPOSSIBLE: f64 = 120.0;
 /// Without these, low figures elsewhere prove nothing.
 const ESSENTIAL_UNITS: [Unit; 2] = [Unit::Valu, Unit::Hbm];
 
 pub fn judge(activity: &Activity, load: &Load) -> Verdict {
-    let rules = [untimed, saturated, remote, too_short, too_few_workgroups, unmeasured, idle, too_few_waves];
+    let rules =
+        [untimed, impossible, saturated, remote, too_short, too_few_workgroups, unmeasured, idle, too_few_waves];
     let verdict = rules.iter().find_map(|rule| rule(activity, load)).unwrap_or_else(|| latency(activity, load));
     Verdict { not_judged: not_judged(activity, load), ..verdict }
 }
@@ -35,6 +32,15 @@ fn verdict(bound: Bound, headline: &str, explanation: String, activity: &Activit
 fn untimed(activity: &Activity, _: &Load) -> Option<Verdict> {
     let explanation = "Its duration is 0 or unknown, so no rate can be set against a peak.";
     activity.ns.is_none().then(|| verdict(Bound::Unknown, "No verdict", explanation.into(), activity, &[]))
+}
+
+fn impossible(activity: &Activity, load: &Load) -> Option<Verdict> {
+    let bar = load.bars.iter().find(|bar| bar.is_impossible)?;
+    let explanation = format!(
+        "The counters say that {}. That is impossible, so a counter, the duration or sysinfo.csv is wrong.",
+        describe(bar)
+    );
+    Some(verdict(Bound::Unknown, "No verdict", explanation, activity, &[bar.unit.gauge().0, DURATION]))
 }
 
 fn saturated(activity: &Activity, load: &Load) -> Option<Verdict> {
@@ -66,7 +72,7 @@ fn saturated(activity: &Activity, load: &Load) -> Option<Verdict> {
         figures.push(other.unit.gauge().0);
     }
     explanation.push('.');
-    if first.unit == Unit::Hbm && activity.chip.architecture >= Architecture::Gfx942 {
+    if first.unit == Unit::Hbm && activity.chip.has_infinity_cache() {
         explanation += " Hits in the Infinity Cache count as HBM traffic.";
     }
     Some(Verdict { unit: Some(first.unit), ..verdict(bound, headline, explanation, activity, &figures) })
@@ -186,22 +192,11 @@ fn capitalised(text: &str) -> String {
 
 fn not_judged(activity: &Activity, load: &Load) -> Vec<String> {
     if activity.ns.is_none() {
-        return vec!["Every unit: the duration is 0 or unknown".into()];
+        return vec!["every unit, for want of a duration".into()];
     }
-    let gap = |unit: Unit| match load.bar(unit) {
-        None => {
-            let counter = unit.gauge().1.iter().find(|&&counter| activity.total(counter).is_none())?;
-            Some(format!("{}: counter {} was not recorded", unit.name(), counter.name()))
-        }
-        Some(bar) => {
-            let cached = unit == Unit::Hbm && activity.chip.architecture >= Architecture::Gfx942;
-            (bar.percent > IMPOSSIBLE && !cached).then(|| {
-                format!(
-                    "{}: {:.0}% of peak is impossible, so a counter or the duration is wrong",
-                    bar.name, bar.percent
-                )
-            })
-        }
+    let gap = |unit: Unit| {
+        let cause = unit.gauge().1.iter().find_map(|&counter| activity.lack(counter))?;
+        load.bar(unit).is_none().then(|| format!("{}: {cause}", unit.name()))
     };
     let mut gaps: Vec<_> = MEASURED_UNITS.into_iter().filter_map(gap).collect();
     if activity.launch.fit.is_none() {

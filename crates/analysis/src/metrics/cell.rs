@@ -14,6 +14,10 @@ pub struct Cell {
 }
 
 impl Cell {
+    pub fn time(known: Option<f64>) -> Self {
+        known.ok_or_else(|| Blank::Invalid("the duration is unknown".into())).into()
+    }
+
     pub fn number(&self) -> Option<f64> {
         self.value.as_ref().ok().copied()
     }

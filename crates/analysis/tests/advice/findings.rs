@@ -61,6 +61,7 @@ fn the_verdict_names_the_limit() {
         (&[("TCC_EA_RDREQ_DRAM_sum", 0.0), ("TCC_EA_WRREQ_DRAM_sum", 0.0)], Bound::Memory, Some(Unit::Remote)),
         (&[("vgprs", 256.0)], Bound::Occupancy, None),
         (&[("workgroups", 10.0)], Bound::Occupancy, None),
+        (&[("SQ_ACTIVE_INST_VALU", 3e8)], Bound::Unknown, None),
         (&[("ns", 0.0)], Bound::Unknown, None),
         (&[("TCC_EA_RDREQ_sum", f64::NAN)], Bound::Unknown, None),
     ];
@@ -76,4 +77,22 @@ fn the_verdict_names_the_limit() {
 fn the_fault_in_the_limiting_unit_ranks_first() {
     let edits = [("SQ_LDS_IDX_ACTIVE", 9e7), ("SQ_LDS_BANK_CONFLICT", 8e7), ("size", 250.0), ("scratch", 8.0)];
     assert_eq!(analysed(&edits).diagnoses[0].findings[0].kind, BankConflicts);
+}
+
+#[test]
+fn a_negative_count_is_flagged_and_not_called_missing() {
+    let analysis = analysed(&[("SQ_LDS_IDX_ACTIVE", -5.0)]);
+    assert!(analysis.warnings.iter().any(|warning| warning.contains("negative") && warning.contains("SQ_LDS_IDX")));
+    let gaps = &analysis.diagnoses[0].verdict.not_judged;
+    assert!(gaps.contains(&"LDS: counter SQ_LDS_IDX_ACTIVE is negative".into()), "{gaps:?}");
+}
+
+#[test]
+fn idle_time_is_not_passed_off_as_the_cost_of_any_launch() {
+    let idle = "SQ_ACTIVE_INST_VALU SQ_LDS_IDX_ACTIVE TCP_TOTAL_CACHE_ACCESSES_sum TCP_TCC_READ_REQ_sum \
+                TCP_TCC_WRITE_REQ_sum TCC_EA_RDREQ_sum TCC_EA_WRREQ_sum";
+    let idle: Vec<Edit> = idle.split_whitespace().map(|counter| (counter, 0.0)).collect();
+    let analysis = analysed(&[&[("ns", 16e3), ("SQ_BUSY_CU_CYCLES", 2e5)], &idle[..]].concat());
+    let short = analysis.diagnoses[0].findings.iter().find(|finding| finding.kind == ShortKernel).unwrap();
+    assert_eq!(short.detail, "A dispatch takes 16 us, and a CU holds waves for only 2 us of that.");
 }

@@ -73,6 +73,7 @@ fn blocks_of_a_filtered_run() {
         ("filter_blocks:\n- '2'\n- 11.2\n", &["2", "11.2"][..]),
         ("filter_blocks: {'10': metric_id}\n", &["10"]),
         ("filter_blocks: {'10': metric_id, TCC: hardware_block}\n", &[]),
+        ("filter_blocks: [vl1d, '2']\n", &["16", "2"]),
         ("filter_blocks: null\n", &[]),
     ] {
         let config = format!("dispatch:\n- '1'\nname: filter_blocks\n{option}remaining:\n- '7'\n");

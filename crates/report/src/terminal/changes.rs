@@ -2,11 +2,11 @@
 
 use std::io::Result;
 
-use wavetank_analysis::{Analysis, Compared, Comparison, Diagnosis, Finding, Unit, compare};
+use wavetank_analysis::{Analysis, Compared, Comparison, Diagnosis, Finding, Unit};
 
-use super::diagnosis::{describe_occupancy, severity_ink, share_of_peak, write_title};
+use super::diagnosis::{describe_occupancy, severity_ink, share_of_peak, titles, write_title};
 use super::page::bar;
-use super::summary::{LISTED, time};
+use super::summary::{Room, time};
 use super::{Fit, Grid, Ink, Line, Page};
 use crate::number::{BLANK, change, fixed, rounded};
 use crate::sheet::side_by_side;
@@ -16,11 +16,15 @@ use crate::{Options, letter};
 pub const WATCHED: [&str; 3] = ["2", "7.1", "10.1"];
 /// A smaller change, in percent, is taken for noise.
 const NOTICEABLE: f64 = 2.0;
-const LARGEST: usize = 5;
 
-pub fn write(page: &mut Page, runs: &[Analysis], options: &Options) -> Result<()> {
-    let comparison = compare(&runs[0], &runs[1..]);
-    write_times(page, &comparison, options.max_rows.unwrap_or(LISTED), options)?;
+pub fn write(
+    page: &mut Page,
+    runs: &[Analysis],
+    comparison: &Comparison,
+    room: &Room,
+    options: &Options,
+) -> Result<()> {
+    write_times(page, comparison, room.kernels, options)?;
 
     // The newest run's hottest kernel, beside its namesake in each other run or else the hottest there.
     let last = &runs[runs.len() - 1];
@@ -40,10 +44,16 @@ pub fn write(page: &mut Page, runs: &[Analysis], options: &Options) -> Result<()
                 &format!("{}{stand_in}", diagnosis.verdict.headline),
             )?;
         }
-        write_bars(page, &diagnoses)?;
-        write_findings(page, diagnoses[0].map_or(&[], |diagnosis| &diagnosis.findings), &hottest.findings, runs.len())?;
+        write_bars(page, &diagnoses, room)?;
+        write_findings(
+            page,
+            diagnoses[0].map_or(&[], |diagnosis| &diagnosis.findings),
+            &hottest.findings,
+            runs.len(),
+            room,
+        )?;
     }
-    write_largest(page, &comparison)
+    if room.changes > 0 { write_largest(page, comparison, room.changes) } else { Ok(()) }
 }
 
 fn value_columns(runs: usize) -> Vec<(String, Fit)> {
@@ -78,7 +88,7 @@ pub fn write_times(page: &mut Page, comparison: &Comparison, most: usize, option
     grid.write(page)
 }
 
-fn write_bars(page: &mut Page, diagnoses: &[Option<&Diagnosis>]) -> Result<()> {
+fn write_bars(page: &mut Page, diagnoses: &[Option<&Diagnosis>], room: &Room) -> Result<()> {
     let columns = ((page.width - 18) / diagnoses.len()).saturating_sub(10).clamp(4, 24);
     let headings = (0..diagnoses.len()).flat_map(|run| [(letter(run), Fit::Left), (String::new(), Fit::Right)]);
     let mut grid = Grid::new([("Speed of light".to_owned(), Fit::Left)].into_iter().chain(headings));
@@ -86,13 +96,16 @@ fn write_bars(page: &mut Page, diagnoses: &[Option<&Diagnosis>]) -> Result<()> {
         let cells = diagnoses.iter().flat_map(|diagnosis| match diagnosis.and_then(share).zip(*diagnosis) {
             Some((share, diagnosis)) => {
                 let ink = if unit.is_some() && diagnosis.verdict.unit == unit { Ink::Yellow } else { Ink::Blue };
-                [bar(share, columns, ink), share_of_peak(share)]
+                let is_impossible =
+                    diagnosis.speed_of_light.iter().any(|bar| Some(bar.unit) == unit && bar.is_impossible);
+                [bar(share, columns, ink), share_of_peak(share, is_impossible)]
             }
             None => [Line::default(), BLANK.into()],
         });
         grid.row([name.into()].into_iter().chain(cells));
     };
     let mut units: Vec<_> = diagnoses.iter().flatten().flat_map(|run| &run.speed_of_light).collect();
+    units.retain(|bar| room.idle_units || bar.percent > 0.0);
     units.sort_by_key(|bar| bar.unit as usize);
     units.dedup_by_key(|bar| bar.unit);
     for (name, unit) in units.iter().map(|bar| (bar.name, bar.unit)) {
@@ -103,34 +116,35 @@ fn write_bars(page: &mut Page, diagnoses: &[Option<&Diagnosis>]) -> Result<()> {
     grid.write(page)
 }
 
-fn write_findings(page: &mut Page, before: &[Finding], after: &[Finding], runs: usize) -> Result<()> {
+fn write_findings(page: &mut Page, before: &[Finding], after: &[Finding], runs: usize, room: &Room) -> Result<()> {
     let is_in = |finding: &Finding, findings: &[Finding]| findings.iter().any(|other| other.kind == finding.kind);
     if before.len() + after.len() > 0 {
         page.heading(&format!("Findings in {}", letter(runs - 1)))?;
     }
-    for finding in after.iter().filter(|finding| !is_in(finding, before)) {
-        page.paragraph(
-            severity_ink(finding.severity).on("  New    "),
-            Ink::Plain,
-            &format!("{}. {}", finding.title, finding.detail),
-        )?;
+    let new = || after.iter().filter(|finding| !is_in(finding, before));
+    for finding in new().take(room.findings) {
+        let text = format!("{}. {}", finding.title, finding.detail);
+        page.paragraph(severity_ink(finding.severity).on("  New    "), Ink::Plain, &text)?;
     }
-    for (label, findings, remains) in
-        [(Ink::Dim.on("  Still  "), after, true), (Ink::Green.on("  Gone   "), before, false)]
-    {
-        let listed = findings.iter().filter(|finding| (is_in(finding, before) && is_in(finding, after)) == remains);
-        page.paragraph(label, Ink::Plain, &listed.map(|finding| finding.title).collect::<Vec<_>>().join("; "))?;
-    }
-    Ok(())
+    page.paragraph(Ink::Cyan.on("  New    "), Ink::Plain, &titles(new().skip(room.findings)))?;
+    page.paragraph(Ink::Dim.on("  Still  "), Ink::Plain, &titles(after.iter().filter(|it| is_in(it, before))))?;
+    page.paragraph(Ink::Green.on("  Gone   "), Ink::Plain, &titles(before.iter().filter(|it| !is_in(it, after))))
 }
 
-fn write_largest(page: &mut Page, comparison: &Comparison) -> Result<()> {
+/// These divide by a cycle count, which the profiler can inflate by a different factor in each run. The bars show
+/// the same things over the duration.
+fn is_per_cycle(key: &str) -> bool {
+    [".utilization", ".occupancy", ".active_cus"].iter().any(|ending| key.ends_with(ending))
+}
+
+fn write_largest(page: &mut Page, comparison: &Comparison, most: usize) -> Result<()> {
     // Relative to the larger value, so that a halving counts as much as a doubling, and a rise from 0 counts at all.
     let size = |figure: &Compared| {
         let (before, after) = (figure.values.first()?.number()?, figure.values.last()?.number()?);
         Some(100.0 * (after - before).abs() / before.abs().max(after.abs())).filter(|size| *size >= NOTICEABLE)
     };
     let rows = comparison.blocks.iter().flat_map(|block| &block.tables).flat_map(|table| &table.rows);
+    let rows = rows.filter(|row| !is_per_cycle(&row.key));
     let mut changed: Vec<_> = rows.filter_map(|row| Some((size(row.cells.first()?)?, row))).collect();
     changed.sort_by(|a, b| b.0.total_cmp(&a.0));
     page.heading("Largest changes")?;
@@ -140,7 +154,7 @@ fn write_largest(page: &mut Page, comparison: &Comparison) -> Result<()> {
     let runs = comparison.total_ns.values.len();
     let lead = [(String::new(), Fit::Left), ("Metric".to_owned(), Fit::Wrap)];
     let mut grid = Grid::new(lead.into_iter().chain(value_columns(runs)).chain([("Unit".to_owned(), Fit::Wrap)]));
-    for (_, row) in changed.iter().take(LARGEST) {
+    for (_, row) in changed.iter().take(most) {
         let Compared { values, change_percent } = &row.cells[0];
         let value = |run: usize| match (values[run].number(), &values[run].impossible) {
             (Some(value), Some(_)) => Ink::Red.on(format!("!{}", rounded(value))),

@@ -2,15 +2,15 @@
 
 use std::io::Result;
 
-use wavetank_analysis::{Analysis, Diagnosis, Finding, Occupancy, Severity};
+use wavetank_analysis::{Analysis, Bound, Diagnosis, Finding, Occupancy, Severity};
 
 use super::page::bar;
+use super::summary::Room;
 use super::{Fit, Grid, Ink, Line, Page};
 use crate::number::{fixed, percent, rounded};
-use crate::text::{kernel_name, sentence, wrap};
+use crate::text::{kernel_name, sentence};
 
-/// Findings that would run past `last_line` of the page are only named.
-pub fn write(page: &mut Page, analysis: &Analysis, diagnosis: &Diagnosis, last_line: usize) -> Result<()> {
+pub fn write(page: &mut Page, analysis: &Analysis, diagnosis: &Diagnosis, room: &Room) -> Result<()> {
     write_title(page, analysis, diagnosis.kernel)?;
     let verdict = &diagnosis.verdict;
     page.paragraph("  ", Ink::Yellow, &verdict.headline)?;
@@ -19,22 +19,24 @@ pub fn write(page: &mut Page, analysis: &Analysis, diagnosis: &Diagnosis, last_l
         page.paragraph("  ", Ink::Dim, &sentence(&format!("not judged: {}", verdict.not_judged.join("; "))))?;
     }
     page.gap()?;
-    write_bars(page, diagnosis)?;
+    write_bars(page, diagnosis, room)?;
 
     page.heading("Findings")?;
     if diagnosis.findings.is_empty() {
-        return page.paragraph("  ", Ink::Plain, "None: these counters show no common fault.");
+        let text = match verdict.bound {
+            Bound::Unknown => "None, but the recording leaves little to go on.",
+            _ => "None: these counters show no common fault.",
+        };
+        return page.paragraph("  ", Ink::Plain, text);
     }
-    for (place, finding) in diagnosis.findings.iter().enumerate() {
-        let lines = |text: &str, indent: usize| wrap(text, page.text_width() - indent).len();
-        let (rest, needed) = (&diagnosis.findings[place..], 1 + lines(&finding.detail, 5) + lines(&finding.advice, 10));
-        if place > 0 && page.lines + needed + usize::from(rest.len() > 1) > last_line {
-            let titles: Vec<_> = rest.iter().map(|finding| finding.title).collect();
-            return page.paragraph(Ink::Dim.on("  Also (--all): "), Ink::Plain, &titles.join("; "));
-        }
+    for (place, finding) in diagnosis.findings.iter().enumerate().take(room.findings) {
         write_finding(page, place + 1, finding)?;
     }
-    Ok(())
+    page.paragraph(Ink::Dim.on("  Also (--all): "), Ink::Plain, &titles(diagnosis.findings.iter().skip(room.findings)))
+}
+
+pub fn titles<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
+    findings.map(|finding| finding.title).collect::<Vec<_>>().join("; ")
 }
 
 pub fn write_title(page: &mut Page, analysis: &Analysis, kernel: usize) -> Result<()> {
@@ -43,22 +45,26 @@ pub fn write_title(page: &mut Page, analysis: &Analysis, kernel: usize) -> Resul
     page.line(Ink::Bold.on(&lead) + Ink::Bold.on(kernel_name(&analysis.kernels[kernel].name, page.width - lead.len())))
 }
 
-/// No unit can pass its peak, but clocks and passes that differ a little can make it seem to.
-pub fn share_of_peak(share: f64) -> Line {
-    if (0.0..=110.0).contains(&share) { percent(share).into() } else { Ink::Red.on(format!("!{}", percent(share))) }
+pub fn share_of_peak(share: f64, is_impossible: bool) -> Line {
+    if is_impossible { Ink::Red.on(format!("!{}", percent(share))) } else { percent(share).into() }
 }
 
-fn write_bars(page: &mut Page, diagnosis: &Diagnosis) -> Result<()> {
+fn write_bars(page: &mut Page, diagnosis: &Diagnosis, room: &Room) -> Result<()> {
     let columns = (page.width.saturating_sub(40) / 2).clamp(8, 30);
     let mut grid = Grid::new([("Speed of light", Fit::Left), ("", Fit::Left), ("", Fit::Right), ("", Fit::Wrap)]);
-    for unit in &diagnosis.speed_of_light {
+    for unit in diagnosis.speed_of_light.iter().filter(|unit| room.idle_units || unit.percent > 0.0) {
         let ink = if diagnosis.verdict.unit == Some(unit.unit) { Ink::Yellow } else { Ink::Blue };
         let rates = format!("{} of {} {}", rounded(unit.achieved), rounded(unit.peak), unit.rate_unit);
-        grid.row([unit.name.into(), bar(unit.percent, columns, ink), share_of_peak(unit.percent), Ink::Dim.on(rates)]);
+        grid.row([
+            unit.name.into(),
+            bar(unit.percent, columns, ink),
+            share_of_peak(unit.percent, unit.is_impossible),
+            Ink::Dim.on(rates),
+        ]);
     }
     if let Some(occupancy) = &diagnosis.occupancy {
         let (share, detail) = describe_occupancy(occupancy);
-        grid.row(["Occupancy".into(), bar(share, columns, Ink::Blue), share_of_peak(share), Ink::Dim.on(detail)]);
+        grid.row(["Occupancy".into(), bar(share, columns, Ink::Blue), percent(share).into(), Ink::Dim.on(detail)]);
     }
     if diagnosis.speed_of_light.is_empty() && diagnosis.occupancy.is_none() { Ok(()) } else { grid.write(page) }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{Result, Write};
 
-use wavetank_analysis::{Analysis, BlockFilter, Bound, Diagnosis, KernelSummary};
+use wavetank_analysis::{Analysis, BlockFilter, Bound, Diagnosis, compare};
 
 use super::{Fit, Grid, Ink, Line, Page, changes, diagnosis};
 use crate::number::{BLANK, TimeUnit, counted, fixed, percent, rounded};
@@ -10,9 +10,33 @@ use crate::text::shorten;
 use crate::{Options, letter};
 
 const SCREEN: usize = 40;
-/// The gap and the lines of hints.
-const FOOTER: usize = 3;
-pub const LISTED: usize = 5;
+const LISTED: usize = 5;
+
+/// How much of each part is shown.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub kernels: usize,
+    /// Of the metrics that changed.
+    pub changes: usize,
+    /// Further findings are only named.
+    pub findings: usize,
+    /// Whether a unit that did nothing gets a bar.
+    pub idle_units: bool,
+}
+
+impl Room {
+    pub const AMPLE: Self = Self { kernels: LISTED, changes: LISTED, findings: usize::MAX, idle_units: true };
+    /// The summary takes the first of these with which it fits the screen.
+    const STEPS: [Self; 7] = [
+        Self::AMPLE,
+        Self { idle_units: false, ..Self::AMPLE },
+        Self { findings: 3, idle_units: false, ..Self::AMPLE },
+        Self { kernels: LISTED, changes: 3, findings: 2, idle_units: false },
+        Self { kernels: 3, changes: 3, findings: 2, idle_units: false },
+        Self { kernels: 3, changes: 3, findings: 1, idle_units: false },
+        Self { kernels: 1, changes: 0, findings: 1, idle_units: false },
+    ];
+}
 
 /// The tables that a summary of this many runs draws on.
 pub fn summary_blocks(runs: usize) -> BlockFilter {
@@ -20,17 +44,32 @@ pub fn summary_blocks(runs: usize) -> BlockFilter {
 }
 
 pub fn write_summary(out: &mut dyn Write, runs: &[Analysis], options: &Options) -> Result<()> {
-    let page = &mut Page::new(out, options);
-    write_header(page, runs, options)?;
-    if let [analysis] = runs {
-        write_kernels(page, analysis, options)?;
-        let asked_for = options.max_rows.unwrap_or(0).saturating_sub(LISTED);
-        if let Some(diagnosis) = analysis.diagnoses.first() {
-            diagnosis::write(page, analysis, diagnosis, (SCREEN - FOOTER).saturating_add(asked_for))?;
+    let comparison = (runs.len() > 1).then(|| compare(&runs[0], &runs[1..]));
+    let screen = SCREEN.saturating_add(options.max_rows.unwrap_or(0).saturating_sub(LISTED));
+    let mut text = Vec::new();
+    for step in Room::STEPS {
+        text.clear();
+        let (page, room) =
+            (&mut Page::new(&mut text, options), Room { kernels: options.max_rows.unwrap_or(step.kernels), ..step });
+        write_header(page, runs, options)?;
+        match &comparison {
+            Some(comparison) => changes::write(page, runs, comparison, &room, options)?,
+            None => runs.iter().try_for_each(|run| write_run(page, run, &room, options))?,
         }
-    } else {
-        changes::write(page, runs, options)?;
+        write_hints(page, runs)?;
+        if page.lines <= screen {
+            break;
+        }
     }
+    out.write_all(&text)
+}
+
+fn write_run(page: &mut Page, run: &Analysis, room: &Room, options: &Options) -> Result<()> {
+    write_kernels(page, run, room.kernels, options)?;
+    run.diagnoses.first().map_or(Ok(()), |diagnosis| diagnosis::write(page, run, diagnosis, room))
+}
+
+fn write_hints(page: &mut Page, runs: &[Analysis]) -> Result<()> {
     let hints = [
         (runs.iter().any(|run| run.kernels.len() > 1), "-k N", "another kernel"),
         (true, "--all", "every table"),
@@ -53,17 +92,12 @@ pub fn time(nanoseconds: Option<f64>, options: &Options) -> String {
     }
 }
 
-pub fn selected(run: &Analysis) -> impl Iterator<Item = &KernelSummary> {
-    run.kernels.iter().filter(|kernel| kernel.selected)
-}
-
 /// What was recorded.
 pub fn write_header(page: &mut Page, runs: &[Analysis], options: &Options) -> Result<()> {
     for (place, run) in runs.iter().enumerate() {
-        let (system, kernels) = (&run.system, selected(run).count());
+        let (system, kernels) = (&run.system, run.selected().count());
         let units = system.number("cu_per_gpu").map(|units| format!(", {} CUs", fixed(units, 0))).unwrap_or_default();
         let gpu = format!("{} ({}{units})", shorten(&system.model, 24), system.architecture);
-        let total = selected(run).filter_map(|kernel| kernel.total_ns).reduce(|sum, time| sum + time);
         let work = format!(
             "{} of {}{}{}",
             counted(run.dispatches.len(), "dispatch", "dispatches"),
@@ -73,7 +107,7 @@ pub fn write_header(page: &mut Page, runs: &[Analysis], options: &Options) -> Re
             } else {
                 String::new()
             },
-            total.map(|total| format!(", {} in all", time(Some(total), options))).unwrap_or_default(),
+            run.total_ns().map(|total| format!(", {} in all", time(Some(total), options))).unwrap_or_default(),
         );
         if runs.len() == 1 {
             page.paragraph("", Ink::Bold, &format!("{} on {gpu}", shorten(&run.name, 60)))?;
@@ -101,12 +135,11 @@ pub fn limit(diagnosis: Option<&Diagnosis>) -> &'static str {
     })
 }
 
-fn write_kernels(page: &mut Page, analysis: &Analysis, options: &Options) -> Result<()> {
+fn write_kernels(page: &mut Page, analysis: &Analysis, most: usize, options: &Options) -> Result<()> {
     let headings = [("#", Fit::Right), ("Kernel", Fit::Kernel), ("Share", Fit::Right), ("Mean", Fit::Right)];
     let more = [("Calls", Fit::Right), ("Total", Fit::Right), ("Limit", Fit::Left)];
     let mut grid = Grid::new(headings.into_iter().chain(more).take(if page.width < 72 { 4 } else { 7 }));
-    let most = options.max_rows.unwrap_or(LISTED);
-    for kernel in selected(analysis).take(most) {
+    for kernel in analysis.selected().take(most) {
         let cells = [
             kernel.index.to_string(),
             kernel.name.clone(),
@@ -120,7 +153,7 @@ fn write_kernels(page: &mut Page, analysis: &Analysis, options: &Options) -> Res
     }
     page.heading("Top kernels")?;
     grid.write(page)?;
-    let rest = || selected(analysis).skip(most);
+    let rest = || analysis.selected().skip(most);
     if rest().next().is_some() {
         let share = percent(rest().filter_map(|kernel| kernel.percent).sum());
         let more = format!("and {} more, with {share} of the time (--list-stats)", fixed(rest().count() as f64, 0));

@@ -4,9 +4,9 @@ use std::io::{Result, Write};
 
 use wavetank_analysis::{Analysis, Blank, Block, BlockFilter, ComparedTable, Run, Table, compare};
 
-use super::summary::{time, write_header};
+use super::summary::{Room, time, write_header};
 use super::{Fit, Grid, Ink, Line, Page, changes, diagnosis, memory_chart};
-use crate::number::{BLANK, change, fixed};
+use crate::number::{BLANK, change, fixed, rounded};
 use crate::roofline::plot;
 use crate::sheet::{self, Field, Sheet};
 use crate::text::{kernel_name, width};
@@ -21,6 +21,15 @@ pub fn write_tables(out: &mut dyn Write, runs: &[Analysis], options: &Options) -
     let page = &mut Page::new(out, options);
     let comparison = compare(&runs[0], &runs[1..]);
     write_header(page, runs, options)?;
+    for (place, run) in runs.iter().enumerate() {
+        let Some(factor) = run.cycle_inflation.filter(|_| !run.blocks.is_empty()) else { continue };
+        let (factor, of) = (rounded(factor), of_run(place, runs));
+        let note = format!(
+            "The cycle counts{of} are {factor} times what the durations allow, since they include the profiler's own \
+             work. Utilisations and other figures per cycle are that much too low; the summary's are not."
+        );
+        page.paragraph(Ink::Yellow.on("Note: "), Ink::Plain, &note)?;
+    }
     write_block_title(page, "0", "Top Stats")?;
     for (place, run) in runs.iter().enumerate() {
         let dispatches = options.asks_for(DISPATCH_LIST).then(|| sheet::dispatch_list(run, options.listed(), options));
@@ -54,7 +63,7 @@ pub fn write_tables(out: &mut dyn Write, runs: &[Analysis], options: &Options) -
         for (place, run) in runs.iter().enumerate() {
             let Some(diagnosis) = run.diagnoses.first() else { continue };
             write_block_title(page, "", &format!("Diagnosis{}", of_run(place, runs)))?;
-            diagnosis::write(page, run, diagnosis, usize::MAX)?;
+            diagnosis::write(page, run, diagnosis, &Room::AMPLE)?;
         }
     }
     Ok(())

@@ -143,3 +143,42 @@ fn a_regression_is_shown_and_fails_the_command() {
     assert_line(&errors, "`l2.hit_rate<50` holds for slower");
     assert_line(&errors, "l2.hit_rate = 45");
 }
+
+#[test]
+fn blocks_go_by_amd_s_aliases_too() {
+    let folder = Folder::new();
+    for (alias, id) in [("l2", 17), ("VL1D", 16), ("cu_ins", 10), ("l2_per_channel", 18), ("roof", 4)] {
+        assert_eq!(folder.text(&format!("toy -b {alias}")), folder.text(&format!("toy -b {id}")), "{alias}");
+    }
+}
+
+#[test]
+fn the_list_of_dispatches_is_in_the_csv_when_asked_for() {
+    let folder = Folder::new();
+    for arguments in ["toy --list-stats", "toy -b 0.2"] {
+        let rows = folder.csv(arguments);
+        assert_eq!(column(&rows, "Duration(ns)", "value"), ["100000", "500000", "300000"]);
+        assert!(rows.iter().all(|row| row["block"] == "Top Stats"));
+    }
+}
+
+#[test]
+fn tables_say_when_cycle_counts_are_inflated() {
+    // 850,000 cycles at 1.7 GHz are the 500 us of `scale`, and five times the first dispatch.
+    let folder = Folder::new();
+    assert_line(&folder.text("toy -b 2 -d 0"), "The cycle counts are 5 times what the durations allow");
+    assert!(!folder.text("toy -b 2 -k scale").contains("cycle counts"));
+}
+
+#[test]
+fn many_different_kernels_still_make_one_screen() {
+    let folder = Folder::new();
+    let names: Vec<_> = (0..2000).map(|number| format!("kernel<{number}>(int*)")).collect();
+    for (name, time) in [("before", 500_000), ("after", 3_000)] {
+        folder.record(name, &names.iter().map(|name| (name.as_str(), time, 500)).collect::<Vec<_>>());
+    }
+    assert_line(&folder.text("before"), "and 1,995 more");
+    let summary = folder.text("before after");
+    assert_line(&summary, "Total of all 2,000");
+    assert!(summary.lines().count() <= 40, "{summary}");
+}

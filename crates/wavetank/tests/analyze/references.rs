@@ -85,6 +85,12 @@ fn architectures_can_be_compared() {
     let arguments = "-p real/mi100-vcopy -p real/mi300x-vcopy";
     let summary = folder.text(arguments);
     assert_line(&summary, "14.9 us");
+    // The MI300X recording counts ten times too many cycles, which is no change in the kernel.
+    assert!(!summary.contains("Utilization"), "{summary}");
+    for folders in ["real/mi350-vcopy real/mi200-mixbench", "real/mi200-mixbench real/mi100-vcopy real/mi350-vcopy"] {
+        let summary = folder.text(folders);
+        assert!(summary.lines().count() <= 40, "{summary}");
+    }
     // On MI300, this id is that of another metric.
     assert_line(&folder.text("-p real/mi200-vcopy -p real/mi300x-vcopy -b 2.1.7"), "Active CUs 71.00 27.00 -62.0%");
     assert_fits(&(summary + &folder.text(&format!("{arguments} --all"))), 100);

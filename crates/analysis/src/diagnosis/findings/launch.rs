@@ -163,11 +163,15 @@ fn short_kernel(case: &Case) -> Option<Finding> {
     case.report(Draft {
         kind: FindingKind::ShortKernel,
         title: "Short kernel",
-        detail: format!(
-            "A dispatch takes {}, of which about {} is the cost of any launch.",
-            time(ns),
-            time((share * ns).max(LAUNCH_NS).min(ns))
-        ),
+        detail: if share > case.load.launch_share {
+            format!(
+                "A dispatch takes {}, and a CU holds waves for only {} of that.",
+                time(ns),
+                time((1.0 - share) * ns)
+            )
+        } else {
+            format!("A dispatch takes {}, and even an empty one takes about {}.", time(ns), time(LAUNCH_NS))
+        },
         advice: "Fuse it with its neighbours, or give each launch more work. A HIP graph shortens the gaps between \
                  launches.",
         saving: 100.0 * share,

@@ -37,8 +37,8 @@ fn bank_conflicts(case: &Case) -> Option<Finding> {
         kind: FindingKind::BankConflicts,
         title: "LDS bank conflicts",
         detail: format!("Conflicts take {share:.0}% of the LDS's cycles{}.", ways.unwrap_or_default()),
-        advice: "Lanes hit the same bank at different addresses. Pad each row of the array by one element, or swizzle \
-                 the index with an XOR.",
+        advice: "Send neighbouring lanes to different banks: pad each row of the array by one element, or swizzle the \
+                 index with an XOR.",
         saving: case.relief(&[Unit::Lds], share / 100.0),
         figures: &[CONFLICT_SHARE, LDS_BUSY],
     })
@@ -153,7 +153,8 @@ fn atomics(case: &Case) -> Option<Finding> {
         title: "Many atomics",
         detail: format!("{share:.0}% of the requests to the L2 are atomics, and those to one address take turns."),
         advice: "Combine values within the wave or in LDS first, and issue one atomic for each workgroup. If a \
-                 floating-point add became a compare-and-swap loop, try -munsafe-fp-atomics.",
+                 floating-point add became a compare-and-swap loop, try -munsafe-fp-atomics, but only on hipMalloc \
+                 memory: on fine-grained memory it can lose updates.",
         saving: case.relief(GLOBAL_MEMORY, share / 100.0),
         figures: &[ATOMIC_SHARE, WAITING],
     })

@@ -1,5 +1,6 @@
 //! The flags, which mean what they mean to `rocprof-compute analyze`.
 
+use std::convert::Infallible;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -8,7 +9,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 use wavetank_analysis::{
     Average, BlockFilter, Condition, DispatchFilter, KernelFilter, Normalisation, Precision, Request,
 };
-use wavetank_recording::Architecture;
+use wavetank_recording::{Architecture, block_id};
 use wavetank_report::{Options, TimeUnit};
 
 const SELECTING: &str = "Selecting";
@@ -38,8 +39,8 @@ pub struct Args {
     #[arg(long, value_name = "ID", num_args = 1.., value_delimiter = ',', help_heading = SELECTING)]
     gpu_id: Vec<u64>,
 
-    /// Print these blocks, tables or metrics, by id (2, 17.1, 17.1.0) or key (l2.hit_rate)
-    #[arg(short, long, alias = "metric", value_name = "ID", num_args = 1.., value_delimiter = ',', help_heading = SHOWING)]
+    /// Print these blocks, tables or metrics, by id (2, 17.1, 17.1.0), alias (vl1d) or key (l2.hit_rate)
+    #[arg(short, long, alias = "metric", value_name = "ID", num_args = 1.., value_delimiter = ',', value_parser = block, help_heading = SHOWING)]
     pub block: Vec<String>,
 
     /// Print every block
@@ -157,6 +158,10 @@ impl DataType {
     }
 }
 
+fn block(text: &str) -> Result<String, Infallible> {
+    Ok(block_id(&text.trim().to_ascii_lowercase()).to_owned())
+}
+
 fn time_unit() -> impl TypedValueParser<Value = TimeUnit> {
     let named = |symbol: String| TimeUnit::ALL.into_iter().find(|unit| unit.symbol() == symbol).ok_or("no such unit");
     PossibleValuesParser::new(TimeUnit::ALL.map(TimeUnit::symbol)).try_map(named)
@@ -225,6 +230,8 @@ impl Args {
     /// For a file or a pipe.
     pub fn options(&self) -> Options {
         let blocks = (!self.block.is_empty()).then(|| BlockFilter::Only(self.block.clone()));
+        let lists = (self.list_stats && self.format == Format::Csv)
+            .then(|| BlockFilter::Only(vec![block_id("top_stats").into()]));
         Options {
             decimals: self.decimal.into(),
             time_unit: self.time_unit,
@@ -232,7 +239,7 @@ impl Args {
             columns: self.cols.iter().copied().map(usize::from).collect(),
             descriptions: self.include_cols.is_some(),
             precisions: self.roofline_data_type.iter().flat_map(|kind| kind.precisions()).copied().collect(),
-            blocks: blocks.or(self.shows_tables().then_some(BlockFilter::All)),
+            blocks: blocks.or(self.shows_tables().then_some(BlockFilter::All)).or(lists),
             ..Options::default()
         }
     }
