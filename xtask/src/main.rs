@@ -26,7 +26,7 @@ Usage: cargo xtask TASK
   accuracy [ARGS]
                  Compare the timing model with measurements on hardware; see `accuracy --help`
   opcodes        Regenerate the opcode table from LLVM's disassembler
-  demos          Recompile the kernels of `wavetank demo`";
+  demos          Recompile the kernels of `wavetank demo` and of the roofline";
 
 fn main() -> ExitCode {
     let mut arguments = env::args_os().skip(1);

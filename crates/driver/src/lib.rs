@@ -12,6 +12,7 @@ mod loaded_code;
 pub mod mappings;
 mod memory;
 mod process;
+mod profiling;
 mod settings;
 mod supervision;
 mod topology;
@@ -22,6 +23,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use ioctl::{Errno, Ioctl};
 pub use process::{Route, ioctl, open_device, route};
+pub use profiling::ProfileMessage;
 pub use settings::{Settings, TimingSettings};
 pub use supervision::{Message, Supervision};
 pub use topology::files;

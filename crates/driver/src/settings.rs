@@ -20,6 +20,8 @@ pub struct Settings {
     /// With this, the GPUs predict time.
     pub timing: Option<TimingSettings>,
     pub supervision: Supervision,
+    /// The name of the abstract socket on which `wavetank profile` listens.
+    pub profile: Option<String>,
 }
 
 /// What [`Timing`] holds besides the process's clock.

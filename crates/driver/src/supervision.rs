@@ -58,7 +58,7 @@ pub(crate) fn attach(supervision: &Supervision, devices: Vec<Arc<Device>>) {
     }
 }
 
-fn connect(address: &str) -> io::Result<UnixStream> {
+pub(crate) fn connect(address: &str) -> io::Result<UnixStream> {
     let mut stream = UnixStream::connect_addr(&SocketAddr::from_abstract_name(address)?)?;
     stream.read_exact(&mut [0])?;
     Ok(stream)

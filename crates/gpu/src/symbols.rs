@@ -42,7 +42,7 @@ impl Symbols {
     }
 
     /// The code object that holds an address, and where it is loaded.
-    fn at(&self, address: u64, memory: &AddressMap) -> Option<(Symbolizer, u64)> {
+    pub fn at(&self, address: u64, memory: &AddressMap) -> Option<(Symbolizer, u64)> {
         let from_file = self.file_at(address).and_then(|(base, elf)| Some((Symbolizer::from_file(&elf).ok()?, base)));
         from_file.or_else(|| image_at(address, memory))
     }
@@ -90,7 +90,7 @@ impl Places<'_> {
 }
 
 /// Names come from the user's files, and must not steer a terminal.
-fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     text.chars().map(|character| if character.is_control() { char::REPLACEMENT_CHARACTER } else { character }).collect()
 }
 

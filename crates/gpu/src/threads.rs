@@ -6,7 +6,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{Builder, JoinHandle};
 
 /// Starts a thread with every signal blocked, so that the program's handlers run only on its own threads.
-pub fn spawn_quiet(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+pub fn spawn_quiet<T: Send + 'static>(
+    name: &str,
+    body: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<JoinHandle<T>> {
     // SAFETY: a signal set is plain data, and both pointers are to live ones. The new thread inherits the mask.
     let previous = unsafe {
         let (mut all, mut previous): (libc::sigset_t, libc::sigset_t) = std::mem::zeroed();

@@ -1,6 +1,7 @@
 //! Names and source lines for the addresses in a code object.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use object::elf::STT_FUNC;
 use object::read::elf::Sym;
@@ -63,6 +64,12 @@ impl Symbolizer {
         let offset = address - start;
         let inside = if function.size == 0 { address < self.image_size } else { offset < function.size };
         inside.then(|| (demangle(&function.name), offset))
+    }
+
+    /// The addresses of the function that holds `address`, if its symbol has a size.
+    pub fn function_extent(&self, address: u64) -> Option<Range<u64>> {
+        let (&start, function) = self.functions.range(..=address).next_back()?;
+        Some(start..start.checked_add(function.size)?).filter(|extent| extent.contains(&address))
     }
 
     /// The demangled name of the kernel whose descriptor is at `address`.

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::stored::{INSTRUCTIONS, MACHINE, MANIFEST, TIMELINE};
 use crate::{Error, names};
 
 /// `workloads/NAME/GPU`, with a level to spare for the nodes of a cluster.
@@ -72,6 +73,18 @@ impl Role {
 
 pub fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Whether this very folder holds a recording.
+pub fn is_workload(path: &Path) -> bool {
+    Listing::read(path).is_ok_and(|listing| listing.into_folder(None).is_ok())
+}
+
+/// Whether a profiler, AMD's or ours, writes a file of this name into a workload folder.
+pub fn is_recorded(path: &Path) -> bool {
+    let others = [MANIFEST, MACHINE, INSTRUCTIONS, TIMELINE, "pmc_kernel_top.csv", "pmc_dispatch_info.csv"];
+    others.contains(&file_name(path).as_str())
+        || !matches!(Role::of(path), Role::OtherDatabase | Role::OtherTable | Role::Other)
 }
 
 /// The content of one folder.

@@ -100,7 +100,7 @@ impl Kernels {
 }
 
 /// The names of each descriptive column, today's first, in the order that [`LaunchColumns::read`] takes them.
-const COLUMNS: [&[&str]; 12] = [
+const COLUMNS: [&[&str]; 13] = [
     &ANCHORS,
     &["Start_Timestamp", "BeginNs"],
     &["End_Timestamp", "EndNs"],
@@ -113,6 +113,7 @@ const COLUMNS: [&[&str]; 12] = [
     &["Arch_VGPR", "vgpr", "VGPR_Count"],
     &["Accum_VGPR", "Accum_VGPR_Count"],
     &["SGPR", "SGPR_Count"],
+    &["Extrapolated"],
 ];
 
 /// Where a table has them.
@@ -129,7 +130,8 @@ impl LaunchColumns {
 
     /// Reads the current row. `position` stands in for the id if the table has none.
     pub fn read(&self, table: &Table, position: usize, kernels: &mut Kernels) -> Result<Launch, Error> {
-        let [kernel, start, end, id, gpu, grid, workgroup, lds, scratch, arch_vgprs, accum_vgprs, sgprs] = self.0;
+        let [kernel, start, end, id, gpu, grid, workgroup, lds, scratch, arch_vgprs, accum_vgprs, sgprs, extrapolated] =
+            self.0;
         let whole = |column: Option<usize>| column.map_or(Ok(None), |column| table.whole_number(column));
         let time = |column: Option<usize>| column.map_or(Ok(None), |column| table.timestamp(column));
 
@@ -151,6 +153,7 @@ impl LaunchColumns {
             arch_vgprs: whole(arch_vgprs)?,
             accum_vgprs: whole(accum_vgprs)?,
             sgprs: whole(sgprs)?,
+            is_extrapolated: whole(extrapolated)? == Some(1),
             ..Dispatch::default()
         };
         Ok(Launch::new(dispatch, time(start)?, time(end)?))

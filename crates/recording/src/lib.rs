@@ -17,10 +17,12 @@ mod read;
 mod rocpd;
 mod rows;
 mod simulated;
+mod stored;
 mod sysinfo;
 mod system;
 mod table;
 mod wide;
+mod write;
 
 use std::path::{Path, PathBuf};
 
@@ -31,6 +33,7 @@ pub use counters::{Column, Counters};
 pub use error::Error;
 pub use simulated::{Code, Instruction, KernelCode, Simulation, SourceFile, SourceLine, Stall, Tally, Transfer};
 pub use system::{Architecture, System};
+pub use write::{CodeProfile, Description, Destination, Writer, Written};
 
 /// One profiled run of a program.
 #[derive(Clone, Debug)]

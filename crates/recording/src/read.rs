@@ -8,11 +8,12 @@ use crate::launch::{self, Kernels};
 use crate::long::{self, Gatherer};
 use crate::table::{Log, Table};
 use crate::wide::Pass;
-use crate::{Counters, Error, Layout, Origin, Recording, ceilings, limits, rocpd, sysinfo};
+use crate::{Counters, Error, Layout, Origin, Recording, ceilings, limits, rocpd, stored, sysinfo};
 
 pub fn recording(path: &Path, progress: &dyn Fn(u64, u64)) -> Result<Recording, Error> {
     let folder = Folder::find(path)?;
     let log = Log::new(folder.counter_bytes(), progress);
+    let manifest = stored::manifest(&folder.path)?;
     let (system, is_version_1) = sysinfo::read(&folder.sysinfo, &log)?;
     let ceilings = folder.roofline.as_ref().map_or(Ok(Vec::new()), |path| ceilings::read(path, &log))?;
     let config = folder.config.as_ref().map_or(Ok(Config::default()), |path| config::read(path, &log))?;
@@ -36,7 +37,7 @@ pub fn recording(path: &Path, progress: &dyn Fn(u64, u64)) -> Result<Recording, 
     let kernels = reader.kernels.into_names(&mut dispatches);
     log.advance(u64::MAX);
 
-    Ok(Recording {
+    let mut recording = Recording {
         name: system.text("workload_name").map_or_else(|| folder::file_name(&folder.path), str::to_owned),
         path: folder.path,
         origin: Origin::Hardware,
@@ -49,8 +50,10 @@ pub fn recording(path: &Path, progress: &dyn Fn(u64, u64)) -> Result<Recording, 
         shown_blocks: config.shown_blocks,
         code: Default::default(),
         copies: Vec::new(),
-        warnings: log.warnings.into_inner(),
-    })
+        warnings: Vec::new(),
+    };
+    manifest.into_iter().for_each(|manifest| stored::add(&mut recording, manifest, &log));
+    Ok(Recording { warnings: log.warnings.into_inner(), ..recording })
 }
 
 struct Reader<'a> {

@@ -16,7 +16,7 @@ pub struct Simulation {
     pub command: Vec<String>,
     /// Whether sampling was allowed. [`crate::Dispatch::is_extrapolated`] says where it was used.
     pub sampled: bool,
-    /// How the program ended, unless that was with status 0: `exited with status 3`, `was ended by SIGINT`.
+    /// How the program ended, unless that was with status 0: `exited with status 3`, `was ended by signal 2`.
     pub bad_ending: Option<String>,
 }
 

@@ -20,6 +20,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(commands::run::Args),
+    Profile(commands::profile::Args),
     Launch(commands::launch::Args),
     Demo(commands::demo::Args),
     #[command(alias = "analyse")]
@@ -34,6 +35,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => commands::run::main(args),
+        Command::Profile(args) => commands::profile::main(args),
         Command::Launch(args) => commands::launch::main(args),
         Command::Demo(args) => commands::demo::main(args),
         Command::Analyze(args) => commands::analyze::main(*args),

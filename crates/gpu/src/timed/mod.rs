@@ -3,6 +3,8 @@
 //! Every dispatch of a timed device comes here first. What is not to be timed, because a profile leaves it out or a
 //! sample stands for it, goes on to the fast engine's workers.
 
+mod listing;
+mod observer;
 mod profiler;
 mod repeats;
 mod scheduler;
@@ -11,6 +13,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
+pub use listing::Listed;
+pub use observer::{Observation, ObservedDispatch, Observer};
 pub use profiler::{Profiled, Profiler};
 use wavetank_exec::Settings;
 

@@ -8,6 +8,7 @@ pub mod gpu;
 pub mod inspect;
 pub mod launch;
 pub mod options;
+pub mod profile;
 pub mod run;
 pub mod targets;
 pub mod watch;

@@ -2,7 +2,7 @@
 
 mod args;
 mod outputs;
-mod terminal;
+pub mod terminal;
 
 use std::collections::BTreeSet;
 use std::io::Write;

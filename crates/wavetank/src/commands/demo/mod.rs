@@ -10,11 +10,12 @@ use anyhow::{Context, Result};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use serde::Serialize;
 use serde_json::json;
-use wavetank_gpu::Device;
 use wavetank_gpu::direct::{self, Argument, Launch, Number, Program};
+use wavetank_gpu::{Device, Options, Timing};
 
 use self::kernels::{DEMOS, Demo, Input};
 use super::options::MachineOptions;
+use super::profile::{self, ProfileOptions};
 
 const FORMAT_VERSION: u32 = 1;
 const BUNDLE: &[u8] = include_bytes!("../../../demos/kernels.bundle");
@@ -33,6 +34,9 @@ pub struct Args {
     /// Print the outcome as JSON
     #[arg(long)]
     json: bool,
+
+    #[command(flatten)]
+    profile: ProfileOptions,
 }
 
 #[derive(Default, Serialize)]
@@ -45,9 +49,16 @@ struct Outcome {
     problem: Option<String>,
 }
 
+impl Args {
+    fn chosen(&self) -> impl Iterator<Item = &'static Demo> {
+        DEMOS.iter().filter(|demo| self.name.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(demo.name)))
+    }
+}
+
 pub fn main(args: Args) -> Result<ExitCode> {
-    let (machine, options) = args.machine.load()?;
-    let device = direct::device(machine, options)?;
+    let (machine, options) = args.machine.load_timed_if(args.profile.profile)?;
+    let device = direct::device(machine, options.clone())?;
+    let profile = args.profile.begin(&device, &args.machine, "demo")?;
     let program = Program::new(&device, BUNDLE).context("the demos")?;
     let (mut stdout, gpu) = (io::stdout().lock(), device.machine());
     if !args.json {
@@ -55,7 +66,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
         writeln!(stdout, "{:46} {:>6} {:>13} {:>10}  result", "kernel", "waves", "instructions", "host time")?;
     }
     let mut outcomes = Vec::new();
-    for demo in DEMOS.iter().filter(|demo| args.name.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(demo.name))) {
+    for demo in args.chosen() {
         let outcome = run(&device, &program, demo)?;
         let Outcome { name, waves, instructions, host_seconds, problem } = &outcome;
         if !args.json {
@@ -67,12 +78,30 @@ pub fn main(args: Args) -> Result<ExitCode> {
         outcomes.push(outcome);
     }
     let passed = outcomes.iter().all(|outcome| outcome.problem.is_none());
+    let folder = profile.map_or(Ok(None), |profile| profile.save((!passed).then(|| "exited with status 1".into())))?;
     if args.json {
-        let report =
+        let mut report =
             json!({ "format_version": FORMAT_VERSION, "gpu": gpu.name(), "passed": passed, "demos": outcomes });
+        folder.iter().for_each(|folder| report["profile"] = folder.to_string_lossy().into());
         writeln!(stdout, "{report:#}")?;
+    } else if let Some(folder) = folder {
+        writeln!(stdout, "\nwrote {}", folder.display())?;
+        profile::print_summary(&folder)?;
+    } else if passed && let Err(error) = show_profile(&args, &device, options) {
+        eprintln!("note: there is no profile: {error:#}");
     }
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Runs the demos again, sampled on the timing model, and prints the summary of a folder that is not kept.
+fn show_profile(args: &Args, device: &Device, options: Options) -> Result<()> {
+    let timing = Some(Timing { sample: true, ..Timing::default() });
+    let device = direct::device(device.machine().clone(), Options { timing, ..options })?;
+    let temporary = tempfile::tempdir()?;
+    let profile = ProfileOptions::quick(temporary.path().join("demo")).begin(&device, &args.machine, "demo")?;
+    let program = Program::new(&device, BUNDLE)?;
+    args.chosen().try_for_each(|demo| run(&device, &program, demo).map(drop))?;
+    profile.map_or(Ok(None), |profile| profile.save(None))?.iter().try_for_each(|folder| profile::print_summary(folder))
 }
 
 fn run(device: &Device, program: &Program, demo: &Demo) -> Result<Outcome> {

@@ -1,7 +1,7 @@
 //! `wavetank disasm`: a file's GPU code as assembly.
 
 mod listing;
-mod source;
+pub mod source;
 mod text;
 
 use std::ffi::OsString;

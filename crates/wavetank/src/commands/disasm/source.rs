@@ -31,13 +31,16 @@ impl Sources {
     }
 }
 
-fn read_lines(path: &str) -> Option<Vec<String>> {
+/// A source file's text, with plain line ends.
+pub fn read(path: &str) -> Option<String> {
     // The path is not the user's choice, and may be a device or a pipe.
     let size = fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_BYTES)?.len();
     let mut bytes = Vec::new();
     File::open(path).ok()?.take(size).read_to_end(&mut bytes).ok()?;
     // Compilers count a lone carriage return as the end of a line.
-    let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
-    let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']);
-    Some(lines.map(|line| line.trim().chars().take(MAX_LINE_CHARACTERS).collect()).collect())
+    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+fn read_lines(path: &str) -> Option<Vec<String>> {
+    Some(read(path)?.split('\n').map(|line| line.trim().chars().take(MAX_LINE_CHARACTERS).collect()).collect())
 }

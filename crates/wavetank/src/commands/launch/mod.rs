@@ -19,6 +19,7 @@ use wavetank_gpu::direct::{self, DEFAULT_STACK_SIZE, Kernel, Launch, Program};
 
 use self::syntax::Form;
 use super::options::MachineOptions;
+use super::profile::{self, ProfileOptions};
 use super::watch::WatchOptions;
 
 const FORMAT_VERSION: u32 = 1;
@@ -63,6 +64,9 @@ pub struct Args {
 
     #[command(flatten)]
     watch: WatchOptions,
+
+    #[command(flatten)]
+    profile: ProfileOptions,
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
@@ -74,8 +78,10 @@ pub fn main(args: Args) -> Result<ExitCode> {
     forms.iter().for_each(|form| form.collect_files(&mut inputs, &mut outputs));
     files::check_outputs(&outputs, &inputs)?;
 
-    let (machine, options) = args.machine.load()?;
+    let (machine, options) = args.machine.load_timed_if(args.profile.profile)?;
     let device = direct::device(machine, options)?;
+    let subject = args.kernel.as_deref().or_else(|| args.file.file_stem()?.to_str()).unwrap_or_default();
+    let profile = args.profile.begin(&device, &args.machine, subject)?;
     let watcher = args.watch.watch(&device)?;
     let kernel = match load_kernel(&device, &args) {
         Ok(kernel) => kernel,
@@ -107,11 +113,12 @@ pub fn main(args: Args) -> Result<ExitCode> {
     };
     let seconds = start.elapsed().as_secs_f64();
     files::save_results(&buffers)?;
+    let folder = profile.map_or(Ok(None), |profile| profile.save(None))?;
 
     let (mut stdout, gpu) = (io::stdout().lock(), device.machine());
     let (waves, instructions) = (statistics.waves, statistics.instructions);
     if args.json {
-        let report = json!({
+        let mut report = json!({
             "format_version": FORMAT_VERSION,
             "status": "ok",
             "gpu": gpu.name(),
@@ -125,11 +132,13 @@ pub fn main(args: Args) -> Result<ExitCode> {
             "host_seconds": seconds,
             "outputs": outputs,
         });
+        folder.iter().for_each(|folder| report["profile"] = folder.to_string_lossy().into());
         writeln!(stdout, "{report:#}")?;
     } else {
         let (waves, instructions) = (counted(waves, "wave"), counted(instructions, "instruction"));
         writeln!(stdout, "ran `{}` on {}: {waves}, {instructions}", kernel.name(), gpu.name())?;
-        outputs.iter().try_for_each(|output| writeln!(stdout, "wrote {}", output.display()))?;
+        outputs.into_iter().chain(&folder).try_for_each(|output| writeln!(stdout, "wrote {}", output.display()))?;
+        folder.iter().try_for_each(|folder| profile::print_summary(folder))?;
     }
     Ok(ExitCode::SUCCESS)
 }

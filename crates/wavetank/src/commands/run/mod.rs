@@ -4,7 +4,7 @@ mod cache;
 pub mod program;
 mod summary;
 mod supervisor;
-mod system;
+pub mod system;
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -70,7 +70,6 @@ pub struct Run<'a> {
     pub keeps_stdout: bool,
     is_static: bool,
     library: PathBuf,
-    supervisor: Supervisor,
     _cache: Cache,
 }
 
@@ -94,22 +93,25 @@ impl<'a> Run<'a> {
 
         let cache = Cache::open()?;
         let library = cache.library(system::preload_library())?;
-        let supervisor = Supervisor::start().context("cannot listen for the program's drivers")?;
         let summary = args.summary || args.summary_json.is_some();
-        let supervision = Supervision { address: supervisor.address.clone(), summary, trace: args.watch.trace() };
+        let supervision = Supervision { address: String::new(), summary, trace: args.watch.trace() };
         let settings = Settings {
             files: cache.tree(&wavetank_driver::files(&machine)?)?,
             threads: options.threads,
             fast_mfma: options.fast_mfma,
             timing: options.timing.as_ref().map(Into::into),
             supervision,
+            profile: None,
         };
-        Ok(Run { args, machine, settings, keeps_stdout: false, is_static, library, supervisor, _cache: cache })
+        Ok(Run { args, machine, settings, keeps_stdout: false, is_static, library, _cache: cache })
     }
 
     /// Runs the program to its end.
     pub fn execute(mut self) -> anyhow::Result<Ending> {
-        let (args, supervisor) = (self.args, &mut self.supervisor);
+        // From here on, signals go to the program.
+        let (args, mut supervisor) =
+            (self.args, Supervisor::start().context("cannot listen for the program's drivers")?);
+        self.settings.supervision.address = supervisor.address.clone();
         let (name, arguments) = args.command.split_first().expect("clap requires a program");
         let mut command = Command::new(name);
         command.args(arguments).env("LD_PRELOAD", preloads(&self.library));

@@ -1,0 +1,72 @@
+//! `wavetank profile`: runs a program on the timing model, and writes what that measured as a workload folder.
+
+mod collector;
+mod filter;
+mod local;
+mod recorder;
+mod roofline;
+mod session;
+mod system;
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use wavetank_gpu::Timing;
+
+use self::collector::Collector;
+use self::filter::Filter;
+pub use self::local::ProfileOptions;
+pub use self::session::print_summary;
+use self::session::{FolderOptions, Session};
+use super::analyze::terminal;
+use super::run::{self, Ending, Run};
+
+/// Predict a program's counters and times, write them as a workload folder, and say what limits each kernel
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(mut_arg("workload", |name| name.required_unless_present("path")))]
+pub struct Args {
+    #[command(flatten)]
+    run: run::Args,
+
+    #[command(flatten)]
+    folder: FolderOptions,
+
+    #[command(flatten)]
+    filter: Filter,
+}
+
+pub fn main(Args { run: args, folder, filter }: Args) -> Result<ExitCode> {
+    let mut run = Run::prepare(&args, true)?;
+    let command = args.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let program = Path::new(&args.command[0]).file_name().unwrap_or_default().to_string_lossy();
+    let sampled = run.settings.timing.is_some_and(|timing| Timing::from(timing).sample);
+    let staging = Session::begin(&folder, &program, &args.machine, &run.machine, sampled, command)?.stage()?;
+    let collector = Collector::start(staging.recorders(filter.clone())).context("cannot listen for the program")?;
+    (run.settings.profile, run.keeps_stdout) = (Some(collector.address().into()), true);
+    let ending = run.execute()?;
+
+    let processes = collector.finish();
+    let why_empty = filter.explain_miss(&processes);
+    let folders = staging.finish(processes, trouble(&ending))?;
+    session::announce(&folders);
+    match folders.first() {
+        Some(folder) => print_summary(&folder.path)?,
+        None if matches!(ending, Ending::NotStarted(_)) => {}
+        None => why_empty.lines().for_each(terminal::say),
+    }
+    Ok(ending.exit())
+}
+
+fn trouble(ending: &Ending) -> Option<String> {
+    match ending {
+        Ending::NotStarted(_) => Some("did not start".into()),
+        Ending::TimedOut => Some("timed out".into()),
+        Ending::Exited(status) => match (status.signal(), status.code()) {
+            (Some(signal), _) => Some(format!("was ended by signal {signal}")),
+            (None, code) => code.filter(|&code| code != 0).map(|code| format!("exited with status {code}")),
+        },
+    }
+}
