@@ -133,7 +133,7 @@ timing! {
     /// Cycles that a shader engine takes to launch a wave.
     wave_launch_cycles: f64, 0.01..=10_000.0 => [4.2, 4.2, 4.2, 4.35, 4.35];
     /// Cycles from when a CU has room until the first instruction of the wave that takes it, apart from the links.
-    wave_start_cycles: u32, 64..=100_000 => [240; 5];
+    wave_start_cycles: u32, 128..=100_000 => [240; 5];
     /// Nanoseconds from when a queue reaches a dispatch until its first workgroup is handed out.
     dispatch_start_ns: f64, 0.0..=1e9 => [800.0, 800.0, 800.0, 600.0, 600.0];
     /// Nanoseconds from a dispatch's last write to memory until its queue moves on.

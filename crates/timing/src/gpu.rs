@@ -20,7 +20,7 @@ use crate::memory::Memory;
 use crate::sample::Sampler;
 
 /// In cycles: the least `wave_start_cycles` that a machine file may give.
-const WINDOW: u64 = 64;
+const WINDOW: u64 = 128;
 
 /// Later dispatches have greater ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

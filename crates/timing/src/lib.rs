@@ -1,6 +1,6 @@
 //! When things happen: the dispatcher, the CU's pipelines, the caches and HBM.
 //!
-//! A wave is stepped when it would issue. Whatever the instruction then waits for is worked out at once, by booking
+//! A memory instruction is run when it would issue. Whatever an instruction waits for is worked out at once, by booking
 //! time on each [`pipe::Pipe`] on its way, so an idle cycle costs nothing. `docs/performance-model.md` describes the
 //! hardware that this stands for.
 

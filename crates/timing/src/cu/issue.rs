@@ -1,10 +1,11 @@
-//! Issues one instruction: steps the wave, and works out what the instruction holds up.
+//! Issues one instruction, and works out what it holds up.
 
-use wavetank_exec::{LANES, Progress, Space, Status, Wave};
+use wavetank_exec::{LANES, Space, Status, Workgroup};
 
+use super::execute::{Faulted, count_bank_cycles, execute, run_ahead, touches};
 use super::resident::{Operation, PARKED, Slot};
 use super::vector_path::Beyond;
-use super::{Context, Cu, Uncore};
+use super::{Context, Cu, Group, Uncore};
 use crate::cost::{Cost, Effect, LdsAccess, TURN, Unit, VectorAccess, Verb, whole_turns};
 use crate::counters::Counter::*;
 use crate::job::Job;
@@ -26,17 +27,26 @@ pub enum Sequel {
 impl Cu {
     #[inline]
     pub(super) fn issue(&mut self, simd: usize, position: usize, now: u64, cx: &mut Context) -> Sequel {
+        self.try_to_issue(simd, position, now, cx).unwrap_or_else(|Faulted| {
+            self.simds[simd].slots[position].ready = PARKED;
+            Sequel::Stays
+        })
+    }
+
+    #[inline]
+    fn try_to_issue(&mut self, simd: usize, position: usize, now: u64, cx: &mut Context) -> Result<Sequel, Faulted> {
         let super::Simd { slots, free, .. } = &mut self.simds[simd];
         let slot = &mut slots[position];
-        let (id, group, number, job_number) = (slot.wave.site, slot.wave.group, slot.wave.number, slot.wave.job);
-        let workgroup = &mut self.groups[group].as_mut().expect("a wave's workgroup is in its CU").workgroup;
+        let (id, group, job_number, ran_ahead) =
+            (slot.wave.site, slot.wave.group, slot.wave.job, slot.wave.ahead.pop_front());
+        let executed = match ran_ahead {
+            Some(executed) => executed,
+            None => execute(&mut slot.wave, workgroup(&mut self.groups, group), &self.lds, cx)?,
+        };
         let job = &mut cx.jobs[job_number];
         let site = &mut job.sites.all[id];
         let Cost { unit, cycles, effect } = site.cost;
-
         slot.hold(now, contention(unit), site);
-        site.tally.executions += 1;
-        site.tally.active_lanes += u64::from(workgroup.waves()[number].exec().count_ones());
         site.tally.issue_cycles += cycles;
         job.instructions += 1;
         slot.ready = now + cycles;
@@ -49,18 +59,6 @@ impl Cu {
             _ => free[unit as usize] = slot.ready,
         }
 
-        cx.clock.hardware_ids.set(slot.wave.hardware_ids);
-        match cx.slice.step(workgroup, number) {
-            Ok(Progress::Busy | Progress::Finished) => {}
-            Ok(Progress::Waiting) => (slot.wave.is_polling, job.has_waited) = (true, true),
-            Ok(Progress::Interrupt(data)) => cx.uncore.interrupts.push(data),
-            Err(fault) => {
-                job.fault.get_or_insert(fault);
-                slot.ready = PARKED;
-                return Sequel::Stays;
-            }
-        }
-
         let (timing, mut sequel) = (&cx.uncore.hardware.timing, Sequel::Stays);
         match effect {
             Effect::None | Effect::Barrier => {}
@@ -71,35 +69,31 @@ impl Cu {
             Effect::End => {
                 wait(slot, 0, 0, &mut job.sites.all);
                 job.counts[SQ_LEVEL_WAVES_ACCUM] += slot.ready - slot.wave.started;
-                sequel = Sequel::Ends;
+                self.release_barrier(group, now, cx);
+                return Ok(Sequel::Ends);
             }
             Effect::ScalarMemory => self.access_scalar_memory(simd, position, now, cx),
-            Effect::Lds(access) => self.access_lds(simd, position, access, now, cx),
+            Effect::Lds(access) => self.access_lds(simd, position, access, executed.bank_cycles, now, job),
             Effect::VectorMemory(access) => self.access_vector_memory(simd, position, access, now, cx),
         }
 
         let slot = &mut self.simds[simd].slots[position];
-        let waves = self.groups[group].as_ref().expect("a wave's workgroup is in its CU").workgroup.waves();
-        if !matches!(sequel, Sequel::Ends) {
-            prepare(self.number, slot, Some(id), &waves[number], cx);
+        if ran_ahead.is_none() {
+            run_ahead(&mut slot.wave, workgroup(&mut self.groups, group), &self.lds, cx)?;
         }
-        if matches!(effect, Effect::Barrier) && waves.len() > 1 {
+        prepare(self.number, slot, Some(id), cx);
+        if matches!(effect, Effect::Barrier) && workgroup(&mut self.groups, group).waves().len() > 1 {
             slot.wave.parked = (std::mem::replace(&mut slot.ready, PARKED), id);
+            self.release_barrier(group, now, cx);
         }
-        if matches!(effect, Effect::Barrier | Effect::End)
-            && waves.iter().all(|wave| wave.status() != Status::AtBarrier)
-        {
-            self.release_barrier(
-                group,
-                now + u64::from(cx.uncore.hardware.timing.barrier_cycles),
-                &mut cx.jobs[job_number],
-            );
-        }
-        sequel
+        Ok(sequel)
     }
 
-    fn release_barrier(&mut self, group: usize, time: u64, job: &mut Job) {
-        if job.fault.is_some() {
+    /// Wakes a workgroup's waves, if the last of them has now come to the barrier or ended.
+    fn release_barrier(&mut self, group: usize, now: u64, cx: &mut Context) {
+        let Some(Group { job, workgroup, .. }) = &self.groups[group] else { return };
+        let (job, time) = (&mut cx.jobs[*job], now + u64::from(cx.uncore.hardware.timing.barrier_cycles));
+        if job.fault.is_some() || workgroup.waves().iter().any(|wave| wave.status() == Status::AtBarrier) {
             return;
         }
         for simd in &mut self.simds {
@@ -131,21 +125,13 @@ impl Cu {
         slot.wait_for(overflow, &mut job.sites.all);
     }
 
-    fn access_lds(&mut self, simd: usize, position: usize, access: LdsAccess, now: u64, cx: &mut Context) {
+    fn access_lds(&mut self, simd: usize, position: usize, access: LdsAccess, cycles: u32, now: u64, job: &mut Job) {
         let super::Simd { slots, free, .. } = &mut self.simds[simd];
         let slot = &mut slots[position];
-        let (job, id) = (&mut cx.jobs[slot.wave.job], slot.wave.site);
+        let id = slot.wave.site;
         let site = &mut job.sites.all[id];
-        let touch = touches(cx.slice).iter().find(|touch| touch.space == Space::Lds);
-        let cycles =
-            touch.map_or(self.lds.crossbar_cycles(), |touch| self.lds.bank_cycles(touch, access, &mut site.conflicts));
-        let (began, done) = self.lds.serve(simd, access, cycles.total, now);
-        job.counts[SQ_LDS_IDX_ACTIVE] += u64::from(cycles.total);
-        job.counts[SQ_LDS_BANK_CONFLICT] += u64::from(cycles.bank_conflicts);
-        job.counts[SQ_LDS_ADDR_CONFLICT] += u64::from(cycles.address_conflicts);
+        let (began, done) = self.lds.serve(simd, access, cycles, now);
         job.counts[SQ_INST_LEVEL_LDS_ACCUM] += done - now;
-        site.tally.bank_conflict_cycles += u64::from(cycles.bank_conflicts + cycles.address_conflicts);
-
         slot.hold(began.saturating_sub(LDS_QUEUE), Stall::LdsBusy, site);
         free[Unit::Lds as usize] = free[Unit::Lds as usize].max(slot.ready);
         let overflow = slot.wave.scalar_or_lds.push(Operation { done, reason: Stall::Lds, site: id });
@@ -199,7 +185,8 @@ impl Cu {
                 let dwords = |moves: bool| if moves { u32::from(bytes).div_ceil(4) } else { 0 };
                 let (dwords_in, dwords_out) = (dwords(access.verb != Verb::Load), dwords(access.returns));
                 let in_lds = LdsAccess { dwords_in, dwords_out, passes: 1, is_atomic: access.verb == Verb::Atomic };
-                self.access_lds(simd, position, in_lds, now, cx);
+                let cycles = count_bank_cycles(&self.lds, in_lds, job, id, cx.slice);
+                self.access_lds(simd, position, in_lds, cycles, now, job);
             }
             // The LDS's counter lets go of it once the address unit has seen where it lands.
             None if access.is_generic => {
@@ -211,8 +198,8 @@ impl Cu {
     }
 }
 
-fn touches<'a>(slice: &'a wavetank_exec::Slice) -> &'a [wavetank_exec::Touch] {
-    slice.footprint().map_or(&[], |footprint| &footprint.touches)
+fn workgroup(groups: &mut [Option<Group>], group: usize) -> &mut Workgroup {
+    &mut groups[group].as_mut().expect("a wave's workgroup is in its CU").workgroup
 }
 
 fn contention(unit: Unit) -> Stall {
@@ -232,32 +219,20 @@ fn wait(slot: &mut Slot, vector: usize, scalar_or_lds: usize, sites: &mut [Site]
     }
 }
 
-/// Finds and fetches a wave's next instruction, after the one at `from` or at its start.
+/// Fetches a wave's next instruction, after the one at `from` or at its start.
 #[inline]
-pub(super) fn prepare(cu: usize, slot: &mut Slot, from: Option<SiteId>, wave: &Wave, cx: &mut Context) {
-    let (job, pc) = (&mut cx.jobs[slot.wave.job], wave.pc());
-    let Uncore { hardware, memory, physical, scalar_caches, .. } = &mut *cx.uncore;
-    let id = job.sites.reach(from, pc, || {
-        let instruction = cx.slice.next_instruction(wave);
-        Site {
-            pc,
-            physical: pc.wrapping_add(physical.translate(cx.slice, pc).0),
-            size: instruction.map_or(4, |instruction| instruction.size.into()),
-            cost: instruction.map_or(Cost::NOTHING, |it| Cost::of(&it, hardware.isa, &hardware.timing)),
-            successors: [None; 2],
-            tally: Default::default(),
-            conflicts: None,
-            instruction,
-        }
-    });
-    let sites = &mut job.sites.all;
+pub(super) fn prepare(cu: usize, slot: &mut Slot, from: Option<SiteId>, cx: &mut Context) {
+    let Uncore { hardware, memory, scalar_caches, .. } = &mut *cx.uncore;
+    let job = &mut cx.jobs[slot.wave.job];
+    let id = slot.wave.ahead.front().map_or(slot.wave.frontier, |executed| executed.site as SiteId);
+    let (pc, sites) = (job.sites.all[id].pc, &mut job.sites.all);
     if let Some(branch) = from.map(|from| &mut sites[from]).filter(|from| from.pc.wrapping_add(from.size) != pc) {
         slot.hold(slot.ready + whole_turns(hardware.timing.branch_cycles.into()), Stall::Fetch, branch);
         slot.wave.fetched = u64::MAX;
     }
     let site = &mut sites[id];
     let last_byte = site.physical.wrapping_add(site.size - 1);
-    if from.is_none() || last_byte / FETCH_BYTES != slot.wave.fetched {
+    if last_byte / FETCH_BYTES != slot.wave.fetched {
         slot.wave.fetched = last_byte / FETCH_BYTES;
         let plan = &hardware.cus[cu];
         let ready = scalar_caches[plan.scalar_cache].fetch(plan, last_byte, slot.ready, memory, &mut job.counts);

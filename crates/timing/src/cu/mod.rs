@@ -3,6 +3,7 @@
 //! In its turn a SIMD gives each unit to the oldest wave of the highest priority that is ready for it.
 
 mod coalesce;
+mod execute;
 mod issue;
 mod lds;
 mod resident;
@@ -122,6 +123,7 @@ impl Cu {
         self.room.take_group(&demand);
         for (number, wave) in workgroup.waves().iter().enumerate() {
             let ((simd, slot), started) = (self.room.take_wave(&demand), whole_turns(start_time()));
+            let entry = execute::find_site(job, None, wave, cx);
             let plan = &cx.uncore.hardware.cus[self.number];
             let hardware_id =
                 slot % 16 | (simd as u32 % 4) << 4 | (plan.position as u32 % 16) << 8 | (plan.engine as u32 % 8) << 13;
@@ -134,8 +136,10 @@ impl Cu {
                 scratch: scratch.of_wave(self.number, slot as usize * self.simds.len() + simd),
                 started,
                 priority: 0,
-                site: 0,
-                fetched: 0,
+                site: entry,
+                ahead: Default::default(),
+                frontier: entry,
+                fetched: u64::MAX,
                 scalar_result: 0,
                 parked: (0, 0),
                 is_polling: false,
@@ -143,7 +147,7 @@ impl Cu {
                 scalar_or_lds: Default::default(),
             };
             let mut slot = Slot { ready: started, unit: Unit::Internal, wave: Box::new(resident) };
-            issue::prepare(self.number, &mut slot, None, wave, cx);
+            issue::prepare(self.number, &mut slot, None, cx);
             let simd = &mut self.simds[simd];
             simd.next = simd.next.min(slot.ready);
             self.next = self.next.min(slot.ready);

@@ -26,8 +26,11 @@ pub struct Resident {
     pub scratch: u64,
     pub started: u64,
     pub priority: u8,
-    /// Its next instruction.
+    /// The instruction that issues next.
     pub site: SiteId,
+    /// Those that have run and are yet to issue, and the first that has not run.
+    pub ahead: VecDeque<Executed>,
+    pub frontier: SiteId,
     /// The last piece of code that it fetched.
     pub fetched: u64,
     /// When the last scalar result of a vector instruction reaches the scalar unit.
@@ -38,6 +41,12 @@ pub struct Resident {
     pub is_polling: bool,
     pub vector: Outstanding<63>,
     pub scalar_or_lds: Outstanding<15>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Executed {
+    pub site: u32,
+    pub bank_cycles: u32,
 }
 
 impl Slot {
