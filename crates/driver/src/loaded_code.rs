@@ -36,6 +36,11 @@ impl LoadedCode {
         self.rendezvous.store(address, Ordering::Release);
     }
 
+    /// Whether a runtime keeps the list, and so has loaded all the program's code.
+    pub fn is_listed(&self) -> bool {
+        self.rendezvous.load(Ordering::Acquire) != 0
+    }
+
     /// The load base and the whole file of the code object that holds `pc`.
     pub fn find(&self, pc: u64) -> Option<(u64, Arc<[u8]>)> {
         let memory = File::open(OWN_MEMORY).ok()?;

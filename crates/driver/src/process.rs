@@ -60,7 +60,7 @@ impl Driver {
         let options = Options { threads, fast_mfma, timing: timing.map(Into::into), ..Options::default() };
         let kfd = Kfd::new(&machine, &options)?;
         crate::supervision::attach(&settings.supervision, kfd.devices());
-        settings.profile.iter().for_each(|address| crate::profiling::attach(address, &kfd.devices()));
+        settings.profile.iter().for_each(|address| crate::profiling::attach(address, &kfd));
         check_address_limit(&machine)?;
         Ok(Self { process: process::id(), kfd })
     }

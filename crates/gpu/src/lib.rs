@@ -20,7 +20,7 @@ pub use job::{Running, Statistics};
 pub use symbols::CodeFinder;
 pub use threads::spawn_quiet;
 pub use timed::{Listed, Observation, ObservedDispatch, Observer, Profiled, Profiler, SimulatedClock, Timing};
-pub use watch::{Finished, Recorder, Trace, Underway, WaveChoice};
+pub use watch::{Finished, Recorder, Trace, UNNAMED, Underway, WaveChoice};
 pub use wavetank_exec::{
     AddressMap, BadAccess, Dispatch, Home, Host, PRIVATE_APERTURE, Reason, Region, SHARED_APERTURE, Word,
 };

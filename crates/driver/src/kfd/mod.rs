@@ -48,7 +48,7 @@ pub(crate) struct Kfd {
     /// What any of the GPUs can reach.
     memory: Arc<AddressMap>,
     events: Arc<Events>,
-    code: Arc<LoadedCode>,
+    pub code: Arc<LoadedCode>,
     buffers: Mutex<buffers::Buffers>,
     queues: Mutex<queues::Queues>,
 }

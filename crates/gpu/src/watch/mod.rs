@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use census::Census;
+pub use names::UNNAMED;
 pub(crate) use trace::Tracer;
 pub use trace::{Trace, WaveChoice};
 

@@ -9,6 +9,8 @@ use wavetank_exec::Grid;
 use crate::device::Shared;
 use crate::threads::lock;
 
+/// How the label of a kernel that is in no code object begins.
+pub const UNNAMED: &str = "(unnamed";
 const MAX_REMEMBERED: usize = 1 << 16;
 /// Programs reuse addresses, so up to this much of a kernel's code is part of its identity.
 const IDENTIFYING_BYTES: u64 = 2048;
@@ -33,7 +35,7 @@ impl Names {
         if known.len() >= MAX_REMEMBERED {
             known.clear();
         }
-        let find = || shared.kernel_name(object).unwrap_or_else(|| format!("(unnamed {:08x})", digest as u32)).into();
+        let find = || shared.kernel_name(object).unwrap_or_else(|| format!("{UNNAMED} {:08x})", digest as u32)).into();
         known.entry(identity).or_insert_with(find).clone()
     }
 }

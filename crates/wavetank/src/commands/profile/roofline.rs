@@ -117,7 +117,7 @@ impl Bench {
         match benchmark {
             // Nothing is read twice.
             Benchmark::Hbm => {
-                let (stride, rounds) = (cus * block, [2, 6]);
+                let (stride, rounds) = (cus * block, [1, 3]);
                 let span = (stride * LOADS * rounds[1]).next_power_of_two();
                 let span = span.min(at_most(machine.device().local_mem_size / PIECE));
                 self.rate("read", cus, rounds, Some(Walk { spacing: block, stride, span }))
@@ -128,7 +128,7 @@ impl Bench {
                 let span = at_most((per_die * block * LOADS).max(8 * l1).min(l2 / 2));
                 let spacing = (span / cus).max(1).next_multiple_of(64);
                 let filling = span.div_ceil(per_die * block * LOADS) + 1;
-                self.rate("read", cus, [filling, filling + 6], Some(Walk { spacing, stride: block, span }))
+                self.rate("read", cus, [filling, filling + 4], Some(Walk { spacing, stride: block, span }))
             }
             Benchmark::L1 => {
                 let walk = Walk { spacing: 0, stride: 64, span: at_most(l1 / 2) };
@@ -153,7 +153,7 @@ impl Bench {
         let integer = |value: u64| Argument::Number(Number::Integer(4), value);
         // Each launch has a buffer of its own, so that all find the caches cold.
         let mut buffers = Vec::new();
-        let mut launch = |rounds: u64| {
+        let mut launch = |block: u32, rounds: u64| {
             let mut arguments = vec![Argument::Pointer(result.address()), integer(rounds)];
             if let Some(Walk { spacing, stride, span }) = walk {
                 let data = buffers.push_mut(direct::allocate(&self.device, span * PIECE)?);
@@ -164,14 +164,14 @@ impl Bench {
                     integer(span - 1),
                 ]);
             }
-            let (grid, block) = ([workgroups as u32, 1, 1], [self.block(), 1, 1]);
+            let (grid, block) = ([workgroups as u32, 1, 1], [block, 1, 1]);
             let statistics = kernel.launch(&Launch { grid, block, arguments, ..Launch::default() })?;
             let [start, end] = statistics.simulated.expect("the device is timed");
             anyhow::Ok((statistics.waves * rounds, end - start))
         };
         // The first launch brings the code in.
-        launch(1)?;
-        let (short, long) = (launch(rounds[0])?, launch(rounds[1])?);
+        launch(64, 1)?;
+        let (short, long) = (launch(self.block(), rounds[0])?, launch(self.block(), rounds[1])?);
         ensure!(long.1 > short.1, "the longer run took no longer");
         let mut work = [0; 4];
         result.read(0, &mut work).expect("the result has two words");

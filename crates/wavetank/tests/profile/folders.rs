@@ -1,0 +1,56 @@
+//! Where a recording may go, and what happens to what is there.
+
+use std::fs;
+
+use wavetank_recording::Recording;
+
+use crate::{Place, SAXPY, assert_has, counter};
+
+#[test]
+fn nothing_is_replaced_unless_it_is_a_recording_and_that_is_asked_for() {
+    let place = Place::new();
+    let record = |flags: &str, status| place.run(&format!("{SAXPY} --profile --no-roof {flags}"), status);
+    record("-p deep/er/", 0);
+    let before = fs::read(place.path("deep/er/pmc_perf.csv")).unwrap();
+    fs::write(place.path("deep/er/notes.csv"), "mine").unwrap();
+    fs::write(place.path("deep/er/roofline.csv"), "stale").unwrap();
+
+    let refuse = |flags: &str| place.run(&format!("profile --no-roof {flags} -- touch ran"), 2).stderr;
+    assert_has(&refuse("-p deep/er"), "--force");
+    assert_has(&refuse("-p deep --force"), "no workload folder");
+    assert_has(&refuse("-p demos --force"), "not a directory");
+    assert_has(&refuse("-p demos/below"), "not a directory");
+    for name in ["..", "../up", "/tmp/x", "a/b"] {
+        assert_has(&refuse(&format!("-n {name}")), "-p");
+    }
+    assert_has(&refuse(""), "--name");
+    assert_has(&refuse("-n old --gpu mi50"), "gfx906");
+    assert_eq!(place.list("."), ["deep", "demos"]);
+
+    place.run("profile -p deep/er --force --no-roof -- false", 1);
+    assert_eq!(fs::read(place.path("deep/er/pmc_perf.csv")).unwrap(), before);
+    record("-p deep/er --force --gpu mi210", 0);
+    assert_eq!(place.open("deep/er").system.model, "MI210");
+    assert!(place.path("deep/er/notes.csv").exists() && !place.path("deep/er/roofline.csv").exists());
+    assert!(place.list("deep/er").iter().all(|name| !name.starts_with('.')));
+
+    fs::create_dir(place.path("empty")).unwrap();
+    record("-p empty", 0);
+    assert_eq!(counter(&place.open("empty"), "SQ_WAVES"), [16.0]);
+}
+
+#[test]
+fn counters_outlive_damage_to_our_own_files_but_not_a_later_format() {
+    let place = Place::new();
+    place.run(&format!("{SAXPY} --profile --no-roof -p a"), 0);
+    let open = || Recording::open(&place.path("a"), &|_, _| ());
+    let manifest = fs::read_to_string(place.path("a/wavetank.json")).unwrap();
+    fs::write(place.path("a/wavetank.json"), format!("\u{feff}{}", manifest.replace('\n', "\r\n"))).unwrap();
+    fs::write(place.path("a/instructions.json"), "{\"format_version\":1,").unwrap();
+    let damaged = open().unwrap();
+    assert_eq!((counter(&damaged, "SQ_WAVES"), damaged.code.kernels.len()), (vec![16.0], 0));
+    assert_has(&damaged.warnings[0], "instructions.json");
+
+    fs::write(place.path("a/wavetank.json"), r#"{"format_version": 2}"#).unwrap();
+    assert_has(&open().unwrap_err().to_string(), "version 2");
+}
