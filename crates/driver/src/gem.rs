@@ -148,7 +148,8 @@ impl Object {
         (mapping.count, mapping.rights) = (mapping.count + 1, mapping.rights | args.flags);
         if mapping.rights & (READABLE | WRITABLE) != 0 {
             let (id, writable) = (grant_id(&mapping.span), mapping.rights & WRITABLE != 0);
-            kfd.space.grant(&mapping.span, Grant { id, gpus: u64::MAX, writable, owner: Owner::Driver });
+            let (owner, location) = (Owner::Driver, self.pages.location());
+            kfd.space.grant(&mapping.span, Grant { id, gpus: u64::MAX, writable, owner, location });
         }
         Ok(())
     }

@@ -6,6 +6,7 @@
 mod backing;
 mod drm;
 mod gem;
+mod host_threads;
 mod ioctl;
 mod kfd;
 mod loaded_code;

@@ -161,11 +161,12 @@ impl Device {
     pub fn submit(&self, dispatch: Dispatch, at: u64, done: impl FnOnce(Outcome) + Send + 'static) -> Running {
         match self.prepare(dispatch) {
             Ok((grid, resident)) => {
+                let done = self.shared.recording(&grid, Box::new(done));
                 let make_job = |done: Done| Arc::new(Job::new(grid, resident, self.shared.threads, done));
                 Running(Arc::downgrade(&match &self.timed {
-                    Some(timed) => timed.submit(at, Box::new(done), make_job),
+                    Some(timed) => timed.submit(at, done, make_job),
                     None => {
-                        let job = make_job(Box::new(done));
+                        let job = make_job(done);
                         self.shared.post(&job);
                         job
                     }
@@ -239,7 +240,6 @@ impl Shared {
     pub fn leave(&self, job: &Arc<Job>, finished: u64, statistics: Statistics) {
         let Some(ending) = job.leave(finished, statistics) else { return };
         lock(&self.board).jobs.retain(|(_, other)| !Arc::ptr_eq(other, job));
-        ending.outcome.iter().for_each(|statistics| self.record(job, *statistics));
         let cancelled = || self.failure(FailureKind::Cancelled, job.grid.dispatch(), "was cancelled");
         (ending.done)(ending.outcome.map_err(|failure| failure.unwrap_or_else(cancelled)));
     }

@@ -19,8 +19,10 @@ pub use failure::{Failure, FailureKind};
 pub use job::{Running, Statistics};
 pub use symbols::CodeFinder;
 pub use threads::spawn_quiet;
-pub use timed::{Listed, Observation, ObservedDispatch, Observer, Profiled, Profiler, SimulatedClock, Timing};
-pub use watch::{Finished, Recorder, Trace, UNNAMED, Underway, WaveChoice};
+pub use timed::{
+    Copied, Direction, Listed, Observation, ObservedDispatch, Observer, Profiled, Profiler, SimulatedClock, Timing,
+};
+pub use watch::{Finished, OnModel, Recorder, Trace, UNNAMED, Underway, WaveChoice};
 pub use wavetank_exec::{
     AddressMap, BadAccess, Dispatch, Home, Host, PRIVATE_APERTURE, Reason, Region, SHARED_APERTURE, Word,
 };

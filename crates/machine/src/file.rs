@@ -54,9 +54,9 @@ section! {
             format_version: u32,
             /// The default for `--threads`. Absent or 0 means all cores.
             num_threads: u32,
-            /// A limit on simulated time. It never stops a program.
+            /// A limit on each dispatch, in cycles of the shader clock. It applies only with `--max-ticks file`.
             max_ticks: u64,
-            /// `functional`, the default, or `clocked`.
+            /// `functional`, the default, or `clocked`, which is the same as `--timing`.
             exec_mode: String,
             timing: TimingSection,
         }

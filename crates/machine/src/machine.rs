@@ -117,16 +117,20 @@ impl Machine {
     /// This machine with other values for some parameters, and the warnings that only those bring.
     pub fn with_overrides(&self, overrides: &[Override]) -> Result<(Self, Vec<String>), Error> {
         let (mut file, mut before, mut after) = (self.0.file.clone(), Vec::new(), Vec::new());
-        let refusal = |overrides: &[Override], message| Error::Override {
-            overrides: Vec::from_iter(overrides.iter().map(Override::to_string)),
+        let refusal = |overrides: &[&Override], message| Error::Override {
+            overrides: Vec::from_iter(overrides.iter().map(ToString::to_string)),
             message,
         };
+        let parameters = self.parameters();
         for one in overrides {
-            file = one.apply(&file, self).map_err(|message| refusal(std::slice::from_ref(one), message))?;
+            file = one.apply(&file, self, &parameters).map_err(|message| refusal(&[one], message))?;
         }
         let describe = |Problem { at, message }| format!("{at}: {message}");
-        let checked =
-            Checked::new(file, self.origin(), &mut after).map_err(|problem| refusal(overrides, describe(problem)))?;
+        let checked = Checked::new(file, self.origin(), &mut after).map_err(|problem| {
+            let text = describe(problem);
+            let (named, others): (Vec<_>, Vec<_>) = overrides.iter().partition(|one| one.is_named_in(&text));
+            refusal(if named.is_empty() { &others } else { &named }, text)
+        })?;
         _ = Checked::new(self.0.file.clone(), self.origin(), &mut before);
         let before: Vec<_> = before.into_iter().map(describe).collect();
         // Disabling CUs is the way to ask for fewer.
@@ -142,6 +146,11 @@ impl Machine {
     /// A compact machine file, with its ranges and patterns unexpanded, that parses to this machine.
     pub fn to_json(&self) -> String {
         serde_json::to_string(&self.0.file).expect("a parsed file is JSON")
+    }
+
+    /// The same, laid out for editing.
+    pub fn to_indented_json(&self) -> String {
+        serde_json::to_string_pretty(&self.0.file).expect("a parsed file is JSON") + "\n"
     }
 
     /// The product's name, such as `AMD Instinct MI300X`.

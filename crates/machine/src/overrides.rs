@@ -95,10 +95,14 @@ impl Machine {
 }
 
 impl Override {
-    /// `file` is `machine`'s, perhaps with other overrides applied.
-    pub(crate) fn apply(&self, file: &MachineFile, machine: &Machine) -> Result<MachineFile, String> {
-        let parameters = machine.parameters();
-        let Parameter { key, value: old, place } = self.find(&parameters)?;
+    /// `parameters` are `machine`'s, and so is `file`, perhaps with other overrides applied.
+    pub(crate) fn apply(
+        &self,
+        file: &MachineFile,
+        machine: &Machine,
+        parameters: &[Parameter],
+    ) -> Result<MachineFile, String> {
+        let Parameter { key, value: old, place } = self.find(parameters)?;
         let parsed = serde_json::from_str(&self.value.to_ascii_lowercase()).ok().filter(|_| !old.is_string());
         let value = parsed.filter(|value: &Value| !value.is_null()).unwrap_or_else(|| self.value.as_str().into());
         let whole = || value.as_u64().ok_or_else(|| format!("{} is not a whole number", excerpt(&value.to_string())));
@@ -135,6 +139,10 @@ impl Override {
             _ => {}
         }
         Ok(file)
+    }
+
+    pub(crate) fn is_named_in(&self, message: &str) -> bool {
+        tails(&self.key).last().is_some_and(|name| message.contains(name))
     }
 
     fn find<'a>(&self, parameters: &'a [Parameter]) -> Result<&'a Parameter, String> {

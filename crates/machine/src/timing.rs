@@ -139,7 +139,7 @@ timing! {
     /// Nanoseconds from a dispatch's last write to memory until its queue moves on.
     dispatch_end_ns: f64, 0.0..=1e9 => [450.0, 450.0, 450.0, 400.0, 400.0];
     /// Nanoseconds for a packet that only waits or signals, such as that of an event.
-    barrier_packet_ns: f64, 0.0..=1e9 => [2200.0; 5];
+    barrier_packet_ns: f64, 0.0..=1e9 => [2350.0; 5];
     /// Nanoseconds that a copy engine, and the host that drives it, take for a copy of nothing.
-    copy_start_ns: f64, 0.0..=1e9 => [8000.0; 5];
+    copy_start_ns: f64, 0.0..=1e9 => [7800.0; 5];
 }

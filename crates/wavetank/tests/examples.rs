@@ -70,6 +70,21 @@ examples! {
 }
 
 #[test]
+fn the_timing_model_prints_what_the_fast_engine_does() {
+    let Some(kit) = HipKit::find() else { return };
+    for example in ["reduction", "transpose", "vector_add"] {
+        let source = workspace_root().join("examples").join(example).with_extension("hip");
+        let program = kit.compile(source, &["--offload-arch=gfx942", "-Wall", "-Werror"]);
+        let [fast, timed] = ["exec_mode=functional", "exec_mode=clocked"].map(|mode| {
+            let mut wavetank = Command::new(env!("CARGO_BIN_EXE_wavetank"));
+            wavetank.args(["run", "--set", mode, "--"]).arg(&program).timeout(Duration::from_secs(120));
+            String::from_utf8(wavetank.assert().success().get_output().stdout.clone()).unwrap()
+        });
+        assert_eq!(fast, timed);
+    }
+}
+
+#[test]
 fn hip_describes_the_mi300x() {
     run("device_query", mi300x(), &["name: AMD Instinct MI300X", "compute units: 304", "memory: 192 GiB"]);
 }

@@ -38,6 +38,19 @@ fn list_gives_the_presets_in_both_forms() {
 }
 
 #[test]
+fn show_lists_the_parameters_that_set_changes() {
+    let here = Path::new(".");
+    let show = |more: &[&str]| {
+        quietly(here, &[&["show", "--set", "compute_units=76", "--set", "l2_channels=8"], more].concat())
+    };
+    let text = show(&[]);
+    assert!(has_row(&text, "Compute units 76 (the tree has 304)") && text.contains(" l2_channels=8"), "{text}");
+    assert!(has_row(&show(&["--parameters"]), "vm.gpu.device.simd_count 304"));
+    let report: Value = serde_json::from_str(&show(&["--json"])).unwrap();
+    assert_eq!((&report["timing"]["l2_channels"], &report["parameters"]["compute_units"]), (&8.into(), &76.into()));
+}
+
+#[test]
 fn show_draws_the_tree_with_its_totals() {
     let here = Path::new(".");
     let text = quietly(here, &["show", "MI300X"]);

@@ -57,14 +57,22 @@ fn is_alive(process: &str) -> bool {
 #[test]
 fn a_timeout_says_where_the_waves_are_and_ends_every_process() {
     let Some(program) = watched() else { return };
+    ["exec_mode=functional", "exec_mode=clocked"].into_iter().for_each(|mode| assert_times_out(&program, mode));
+}
+
+fn assert_times_out(program: &Path, mode: &str) {
     // A loaded host may need more time to reach the kernel.
     let attempt = |seconds| {
-        wavetank(&["run", "--timeout", seconds, "sh", "-c", "\"$0\" hang; sleep 100"]).arg(&program).output().unwrap()
+        wavetank(&["run", "--set", mode, "--timeout", seconds, "sh", "-c", "\"$0\" hang; sleep 100"])
+            .arg(program)
+            .output()
+            .unwrap()
     };
     let output =
         ["3", "10", "40"].into_iter().map(attempt).find(|output| !stderr(output).contains("no long kernel")).unwrap();
     assert_eq!(output.status.code(), Some(124));
     assert_describes_the_stuck_kernel(&stderr(&output));
+    assert_eq!(stderr(&output).contains(" us simulated)"), mode.ends_with("clocked"));
     assert!(!is_alive(String::from_utf8_lossy(&output.stdout).trim()));
 }
 

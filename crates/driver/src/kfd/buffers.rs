@@ -9,7 +9,7 @@ use super::{Kfd, VIRTUAL_MEMORY};
 use crate::backing::{self, PAGE};
 use crate::ioctl::{Errno, Result};
 use crate::lock;
-use crate::memory::{GTT, Grant, Owner, Pages, Span, VRAM};
+use crate::memory::{GTT, Grant, Location, Owner, Pages, Span, VRAM};
 
 const USER_POINTER: u32 = 1 << 2;
 const DOORBELLS: u32 = 1 << 3;
@@ -27,6 +27,7 @@ struct Buffer {
     /// It starts at 0 for a buffer that has no address.
     span: Span,
     writable: bool,
+    location: Location,
     contents: Contents,
     /// One bit for each GPU.
     mapped_to: u64,
@@ -68,15 +69,20 @@ impl Kfd {
             USER_POINTER => Contents::Program,
             _ => return Err(Errno::INVALID),
         };
-        args.handle = self.add_buffer(span, args.flags & WRITABLE != 0, contents);
+        args.handle = self.add_buffer(
+            span,
+            args.flags & WRITABLE != 0,
+            Location::of_allocation(args.gpu_id, args.flags),
+            contents,
+        );
         Ok(())
     }
 
-    fn add_buffer(&self, span: Span, writable: bool, contents: Contents) -> u64 {
+    fn add_buffer(&self, span: Span, writable: bool, location: Location, contents: Contents) -> u64 {
         let mut buffers = lock(&self.buffers);
         buffers.last_handle += 1;
         let handle = buffers.last_handle;
-        buffers.by_handle.insert(handle, Buffer { span, writable, contents, mapped_to: 0 });
+        buffers.by_handle.insert(handle, Buffer { span, writable, location, contents, mapped_to: 0 });
         handle
     }
 
@@ -118,7 +124,8 @@ impl Kfd {
                 Contents::Program if backing::is_mapped(span) => Owner::Program,
                 Contents::Program => return Err(Errno::FAULT),
             };
-            self.space.grant(span, Grant { id: args.handle, gpus, writable: buffer.writable, owner });
+            let (writable, location) = (buffer.writable, buffer.location);
+            self.space.grant(span, Grant { id: args.handle, gpus, writable, owner, location });
         }
         buffer.mapped_to = gpus;
         args.done = args.count;
@@ -148,7 +155,7 @@ impl Kfd {
     }
 
     fn add_import(&self, address: u64, pages: Arc<Pages>) -> Result<u64> {
-        Ok(self.add_buffer(pages_at(address, pages.extent.len)?, true, Contents::Pages(pages)))
+        Ok(self.add_buffer(pages_at(address, pages.extent.len)?, true, pages.location(), Contents::Pages(pages)))
     }
 
     pub(super) fn export_handle(&self, args: &mut ExportHandle) -> Result {

@@ -9,6 +9,7 @@ mod svm;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
+use wavetank_gpu::queue::NANOSECONDS_PER_STAMP;
 use wavetank_gpu::{AddressMap, Device, Options, PRIVATE_APERTURE, SHARED_APERTURE};
 use wavetank_machine::Machine;
 
@@ -42,7 +43,7 @@ struct Gpu {
 pub(crate) struct Kfd {
     pub backing: Arc<Backing>,
     pub pool: Arc<Pool>,
-    pub space: Space,
+    pub space: Arc<Space>,
     pub objects: Mutex<gem::Objects>,
     gpus: Vec<Gpu>,
     /// What any of the GPUs can reach.
@@ -56,7 +57,9 @@ pub(crate) struct Kfd {
 impl Kfd {
     pub fn new(machine: &Machine, options: &Options) -> Result<Self, Error> {
         let backing = Arc::new(Backing::new().map_err(Error::Memory)?);
-        let (pool, space) = (Pool::new(Arc::clone(&backing)), Space::new(machine.num_gpus() as usize));
+        let identities = topology::identities(machine)?;
+        let space = Space::new(identities.iter().map(|identity| identity.gpu_id).collect(), machine.is_apu());
+        let (pool, space) = (Pool::new(Arc::clone(&backing)), Arc::new(space));
         let memory = space.map_of_all();
         let events = Arc::new(Events::new(Arc::clone(&memory)));
         let code = Arc::new(LoadedCode::default());
@@ -71,7 +74,7 @@ impl Kfd {
             let doorbells = backing.words(doorbell_offset, bytes).map_err(Error::Memory)?;
             Ok(Gpu { id: identity.gpu_id, device: Arc::new(device), doorbell_offset, doorbells })
         };
-        let gpus = topology::identities(machine)?.into_iter().enumerate().map(gpu).collect::<Result<_, Error>>()?;
+        let gpus = identities.into_iter().enumerate().map(gpu).collect::<Result<_, Error>>()?;
         let (buffers, objects, queues) = Default::default();
         Ok(Self { backing, pool, space, objects, gpus, memory, events, code, buffers, queues })
     }
@@ -91,7 +94,9 @@ impl Kfd {
             0x03 => call.with(|&mut id| self.destroy_queue(id)),
             0x05 => call.with(|args: &mut ClockCounters| {
                 // The runtime converts between the three, and gets exact times if they are one clock.
-                answer(args, ClockCounters { counters: [backing::now(); 3], frequency: CLOCK_HZ, ..*args })
+                let stamp = backing::now() / NANOSECONDS_PER_STAMP;
+                let host = stamp * NANOSECONDS_PER_STAMP;
+                answer(args, ClockCounters { counters: [stamp, host, host], frequency: CLOCK_HZ, ..*args })
             }),
             0x07 => call.with(|args| self.update_queue(args)),
             0x08 => call.with(|args| self.create_event(args)),

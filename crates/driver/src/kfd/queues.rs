@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use wavetank_gpu::queue::{CommandProcessor, Doorbell, Queue, QueueError, QueueKind, Ring, System};
-use wavetank_gpu::{AddressMap, FailureKind};
+use wavetank_gpu::{AddressMap, FailureKind, Home};
 
 use super::Kfd;
 use super::abi::{CreateQueue, UpdateQueue};
 use super::events::Events;
 use crate::ioctl::{Errno, Result};
-use crate::{backing, lock, report};
+use crate::memory::Space;
+use crate::{backing, host_threads, lock, report};
 
 /// Each GPU has this many bytes of doorbells, aligned to their size. A queue's id is the index of its 8 bytes.
 pub(super) const DOORBELL_BYTES: u64 = 8192;
@@ -58,6 +60,7 @@ impl Kfd {
         let system = Arc::new(Owner {
             events: Arc::clone(&self.events),
             memory: Arc::clone(&self.memory),
+            space: Arc::clone(&self.space),
             gpu_id: gpu.id,
             context_save_area: args.context_save_area,
         });
@@ -104,6 +107,7 @@ fn is_paused(percentage: u32) -> bool {
 struct Owner {
     events: Arc<Events>,
     memory: Arc<AddressMap>,
+    space: Arc<Space>,
     gpu_id: u32,
     context_save_area: u64,
 }
@@ -132,6 +136,14 @@ impl System for Owner {
 
     fn interrupt(&self, event: u32) {
         self.events.interrupt(event);
+    }
+
+    fn home(&self, address: u64) -> Home {
+        self.space.home(address, self.gpu_id)
+    }
+
+    fn work_of_host(&self) -> Option<Duration> {
+        host_threads::work()
     }
 
     fn halt(&self, error: QueueError) {

@@ -11,7 +11,7 @@ use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex, Weak};
 
-use super::Span;
+use super::{Location, Span};
 use crate::backing::{self, Backing, Hold, MEMORY_FILE, PAGE};
 use crate::ioctl::{Errno, Result};
 use crate::{lock, report};
@@ -149,6 +149,10 @@ impl Pool {
 }
 
 impl Pages {
+    pub fn location(&self) -> Location {
+        Location::of_allocation(self.extent.gpu_id, self.extent.flags)
+    }
+
     /// The file that holds them, and their offset in it.
     pub fn place(&self) -> (&File, u64) {
         (self.foreign.as_ref().unwrap_or(self.pool.backing.file()), self.extent.offset)

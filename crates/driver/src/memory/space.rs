@@ -4,11 +4,11 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use wavetank_gpu::{AddressMap, Region};
+use wavetank_gpu::{AddressMap, Home, Region};
 
 use super::ranges::Ranges;
 use super::watchlist::Watchlist;
-use super::{Attributes, Span};
+use super::{Attributes, Location, Span};
 use crate::kfd::VIRTUAL_MEMORY;
 use crate::lock;
 
@@ -21,6 +21,7 @@ pub(crate) struct Grant {
     pub gpus: u64,
     pub writable: bool,
     pub owner: Owner,
+    pub location: Location,
 }
 
 /// Whose pages are behind a grant.
@@ -48,13 +49,24 @@ pub(crate) struct Space {
     recorded: Watchlist,
     /// With XNACK, a GPU may reach all that the program can.
     xnack: AtomicBool,
+    gpu_ids: Vec<u32>,
+    /// The host's memory is then as near as the GPU's own.
+    is_apu: bool,
 }
 
 impl Space {
-    pub fn new(gpus: usize) -> Self {
+    pub fn new(gpu_ids: Vec<u32>, is_apu: bool) -> Self {
+        let gpus = gpu_ids.len();
         let each = (0..gpus).filter(|_| gpus > 1).map(|index| 1 << index);
         let maps = [u64::MAX].into_iter().chain(each).map(|gpus| (gpus, Arc::default())).collect();
-        Self { maps, records: Mutex::default(), recorded: Watchlist::default(), xnack: AtomicBool::new(false) }
+        Self {
+            maps,
+            records: Mutex::default(),
+            recorded: Watchlist::default(),
+            xnack: AtomicBool::new(false),
+            gpu_ids,
+            is_apu,
+        }
     }
 
     pub fn map_of_all(&self) -> Arc<AddressMap> {
@@ -102,6 +114,15 @@ impl Space {
         ungranted.for_each(|(piece, _)| self.publish(&records, &piece, true));
     }
 
+    /// Whose memory an address is, to a copy engine of this GPU. No page moves for one of those.
+    pub fn home(&self, address: u64, gpu_id: u32) -> Home {
+        let (records, span) = (lock(&self.records), address..address.saturating_add(1));
+        let granted = records.grants.pieces(&span).pop().and_then(|(_, grant)| grant).map(|grant| grant.location);
+        let ranged =
+            || records.attributes.pieces(&span).pop().map(|(_, range)| Location::of_range(&range, &self.gpu_ids, None));
+        granted.or_else(ranged).map_or(Home::Local, |location| location.seen_from(gpu_id))
+    }
+
     /// Never allocates, and waits for nothing that does.
     pub fn has_record_in(&self, span: &Span) -> bool {
         self.recorded.overlaps(span)
@@ -137,27 +158,34 @@ impl Space {
 
     /// Brings the maps and the watchlist into line with the records.
     fn publish(&self, records: &Records, span: &Span, may_write: bool) {
-        let put = |piece: &Span, gpus: u64, writable: bool, borrowed: bool| {
+        let put = |piece: &Span, gpus: u64, writable: bool, borrowed: bool, locate: &dyn Fn(u32) -> Location| {
             let (start, len, writable) = (piece.start, piece.end - piece.start, writable && may_write);
             for (served, map) in &self.maps {
                 if served & gpus == 0 {
                     map.unmap(start, len);
                 } else {
+                    let gpu_id = self.gpu_ids[served.trailing_zeros() as usize];
+                    let home = match locate(gpu_id).seen_from(gpu_id) {
+                        Home::Host { .. } if self.is_apu => Home::Local,
+                        home => home,
+                    };
                     // SAFETY: borrowed pages are probed before use. Others were mapped when they were granted, and the
                     // hooks suspend a span before the program unmaps or protects it.
-                    unsafe { map.map(Region { start, len, writable, borrowed }) }
+                    unsafe { map.map_from(home, Region { start, len, writable, borrowed }) }
                 }
             }
         };
         for (piece, grant) in records.grants.pieces(span) {
             if let Some(grant) = grant {
                 self.recorded.set(&piece, true);
-                put(&piece, grant.gpus, grant.writable, grant.owner == Owner::ProgramProtected);
+                put(&piece, grant.gpus, grant.writable, grant.owner == Owner::ProgramProtected, &|_| grant.location);
                 continue;
             }
             for (piece, attributes) in records.attributes.pieces(&piece) {
                 let gpus = if self.has_xnack() { u64::MAX } else { attributes.access | attributes.access_in_place };
-                put(&piece, gpus, attributes.is_writable(), true);
+                let locate =
+                    |gpu_id| Location::of_range(&attributes, &self.gpu_ids, self.has_xnack().then_some(gpu_id));
+                put(&piece, gpus, attributes.is_writable(), true, &locate);
                 self.recorded.set(&piece, attributes != Attributes::default());
             }
         }

@@ -123,6 +123,11 @@ impl Aql {
         }
     }
 
+    /// Takes note of new packets, and says whether the doorbell had rung.
+    pub(super) fn listen(&mut self, context: &Context) -> Result<bool, QueueError> {
+        self.submissions.listen(context, &self.ring, &mut self.write).map_err(by("a queue"))
+    }
+
     /// Starts every packet that can start, and says whether anything moved. `submit` hands the device a kernel, and
     /// the time at which the queue reached it.
     pub(super) fn advance(
@@ -130,10 +135,6 @@ impl Aql {
         context: &Context,
         submit: impl Fn(Dispatch, u64) -> Running,
     ) -> Result<bool, QueueError> {
-        if self.ring.doorbell.answer() {
-            self.write = context.memory().load(self.ring.write_pointer).map_err(by("a queue"))?;
-            self.submissions.note(self.write, context.host_time());
-        }
         let mut moved = false;
         for _ in 0..MOST_IN_FLIGHT {
             let next = self.read.wrapping_add(self.in_flight.len() as u64);

@@ -8,16 +8,21 @@ mod pm4;
 mod processor;
 mod sdma;
 mod signal;
+mod standstill;
 #[cfg(test)]
 mod tests;
 mod time;
+mod transfer;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 pub use processor::{CommandProcessor, Queue};
+pub(crate) use standstill::Standstill;
+pub use time::NANOSECONDS_PER_STAMP;
 
-use crate::{AddressMap, BadAccess, Device, Failure};
+use crate::{AddressMap, BadAccess, Device, Failure, Home};
 
 /// What a queue needs from the system around the device. Any thread may call it.
 pub trait System: Send + Sync {
@@ -27,6 +32,14 @@ pub trait System: Send + Sync {
     fn interrupt(&self, event: u32);
     /// The queue has stopped for good.
     fn halt(&self, error: QueueError);
+    /// Whose memory an address is, for the direction of a timed copy. Even on an APU, the host's is not the GPU's.
+    fn home(&self, _address: u64) -> Home {
+        Home::Local
+    }
+    /// The CPU time that the program's own threads have had, or `None` if they are all asleep.
+    fn work_of_host(&self) -> Option<Duration> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::aql::Aql;
 use super::sdma::Sdma;
+use super::standstill::{Hold, await_lull};
 use super::time::{Simulated, Timeline};
 use super::{Context, QueueError, QueueKind, Ring, System, by};
 use crate::{Device, Dispatch, Failure, SimulatedClock, Statistics, spawn_quiet};
@@ -34,10 +35,10 @@ pub struct CommandProcessor {
 impl CommandProcessor {
     pub fn start() -> io::Result<Self> {
         let (arrivals, inbox) = mpsc::channel();
-        let rung = Arc::new(AtomicBool::new(false));
-        let heard = Arc::clone(&rung);
+        let bell = Arc::new(Bell::default());
+        let heard = Arc::clone(&bell);
         let thread = spawn_quiet("wavetank-queues", move || serve(&inbox, &heard))?.thread().clone();
-        Ok(Self { arrivals, alarm: Alarm { rung, thread }, timeline: Mutex::default() })
+        Ok(Self { arrivals, alarm: Alarm { bell, thread }, timeline: Mutex::default() })
     }
 
     pub fn create_queue(&self, device: Arc<Device>, system: Arc<dyn System>, ring: Ring) -> Result<Queue, QueueError> {
@@ -91,13 +92,20 @@ impl Drop for Queue {
 /// Ends the thread's nap, and tells it that more work is likely.
 #[derive(Clone)]
 struct Alarm {
-    rung: Arc<AtomicBool>,
+    bell: Arc<Bell>,
     thread: Thread,
+}
+
+#[derive(Default)]
+struct Bell {
+    rung: AtomicBool,
+    /// One for each timed kernel that has ended since the thread last looked.
+    holds: Mutex<Vec<Hold>>,
 }
 
 impl Alarm {
     fn ring(&self) {
-        self.rung.store(true, Ordering::Release);
+        self.bell.rung.store(true, Ordering::Release);
         self.thread.unpark();
     }
 }
@@ -129,12 +137,26 @@ struct Shared {
 }
 
 impl Shared {
+    /// Says whether the doorbell had rung.
+    fn listen(&self, state: &mut State) -> bool {
+        self.attempt(state, |state| match state {
+            State::Aql(aql) => aql.listen(&self.context),
+            State::Sdma(sdma) => sdma.listen(&self.context),
+            State::Stopped => Ok(false),
+        })
+    }
+
     /// Does what the queue can do now, and says whether that was anything.
     fn advance(self: &Arc<Self>, state: &mut State) -> bool {
+        self.attempt(state, |state| self.step(state))
+    }
+
+    /// Any failure stops the queue.
+    fn attempt(&self, state: &mut State, action: impl FnOnce(&mut State) -> Result<bool, QueueError>) -> bool {
         if self.paused.load(Ordering::SeqCst) {
             return false;
         }
-        let step = panic::catch_unwind(AssertUnwindSafe(|| self.step(state)));
+        let step = panic::catch_unwind(AssertUnwindSafe(|| action(state)));
         let defect = |_| Err(QueueError::Malformed("a defect in wavetank stopped a queue".into()));
         step.unwrap_or_else(defect).unwrap_or_else(|error| {
             state.stop();
@@ -167,9 +189,15 @@ impl Shared {
     }
 
     /// The worker that ends a kernel starts the next one itself, so a run of launches needs no switch of threads.
+    /// The timing model instead waits until every queue has done what the ending allows.
     fn kernel_ended(self: &Arc<Self>, ending: Ending) {
         lock(&self.ended).push(ending);
+        if let Some(simulated) = &self.context.simulated {
+            lock(&self.alarm.bell.holds).push(simulated.clock.standstill.hold());
+            return self.alarm.ring();
+        }
         let busy_again = self.state.try_lock().is_ok_and(|mut state| {
+            self.listen(&mut state);
             self.advance(&mut state);
             matches!(&*state, State::Aql(aql) if aql.is_running_a_kernel())
         });
@@ -179,8 +207,8 @@ impl Shared {
     }
 }
 
-fn serve(inbox: &mpsc::Receiver<Weak<Shared>>, alarm: &AtomicBool) {
-    let mut queues = Vec::new();
+fn serve(inbox: &mpsc::Receiver<Weak<Shared>>, bell: &Bell) {
+    let (mut queues, mut holds, mut serving) = (Vec::new(), Vec::new(), Vec::new());
     let (mut last_activity, mut crowded_until) = (Instant::now(), Instant::now());
     loop {
         if queues.is_empty() {
@@ -188,13 +216,11 @@ fn serve(inbox: &mpsc::Receiver<Weak<Shared>>, alarm: &AtomicBool) {
             queues.push(queue);
         }
         queues.extend(inbox.try_iter());
-        let alarmed = alarm.swap(false, Ordering::Acquire);
-        let mut moved = false;
-        queues.retain(|queue| {
-            let Some(queue) = queue.upgrade() else { return false };
-            moved |= queue.advance(&mut lock(&queue.state));
-            true
-        });
+        let alarmed = bell.rung.swap(false, Ordering::Acquire);
+        holds.append(&mut lock(&bell.holds));
+        queues.retain(|queue| queue.upgrade().map(|queue| serving.push(queue)).is_some());
+        let moved = take_turns(&serving, &mut holds);
+        serving.clear();
         let now = Instant::now();
         if moved || alarmed {
             last_activity = now;
@@ -210,6 +236,23 @@ fn serve(inbox: &mpsc::Receiver<Weak<Shared>>, alarm: &AtomicBool) {
             idle => thread::park_timeout((idle / NAP_DIVISOR).clamp(SHORTEST_NAP, LONGEST_NAP)),
         }
     }
+}
+
+/// Gives each queue a turn, and says whether any moved. Simulated time stands still until none does.
+fn take_turns(queues: &[Arc<Shared>], holds: &mut Vec<Hold>) -> bool {
+    let for_all = |act: fn(&Arc<Shared>, &mut State) -> bool| {
+        queues.iter().fold(false, |any, queue| act(queue, &mut lock(&queue.state)) | any)
+    };
+    let has_rung = || for_all(|queue, state| queue.listen(state));
+    if has_rung()
+        && let Some(Context { simulated: Some(simulated), system, .. }) = queues.first().map(|queue| &queue.context)
+    {
+        holds.push(simulated.clock.standstill.hold());
+        await_lull(&**system, has_rung);
+    }
+    let moved = for_all(Shared::advance);
+    holds.truncate(moved.into());
+    moved
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

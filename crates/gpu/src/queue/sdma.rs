@@ -1,6 +1,7 @@
 //! Copy queues, whose packets are those of the System DMA engines.
 
 use super::time::Submissions;
+use super::transfer::Transfer;
 use super::{Context, QueueError, Ring, bits, by, join};
 
 const NOP: u32 = 0;
@@ -43,19 +44,29 @@ pub(super) struct Sdma {
     submissions: Submissions,
     /// Simulated.
     time: u64,
+    transfer: Transfer,
 }
 
 impl Sdma {
     pub(super) fn new(ring: Ring, read: u64) -> Self {
-        Self { ring, read, write: read, progress: 0, submissions: Submissions::default(), time: 0 }
+        Self {
+            ring,
+            read,
+            write: read,
+            progress: 0,
+            submissions: Submissions::default(),
+            time: 0,
+            transfer: Transfer::default(),
+        }
+    }
+
+    /// Takes note of new packets, and says whether the doorbell had rung.
+    pub(super) fn listen(&mut self, context: &Context) -> Result<bool, QueueError> {
+        self.submissions.listen(context, &self.ring, &mut self.write).map_err(by("a copy queue"))
     }
 
     /// Takes one turn, and says whether anything moved.
     pub(super) fn advance(&mut self, context: &Context) -> Result<bool, QueueError> {
-        if self.ring.doorbell.answer() {
-            self.write = context.memory().load(self.ring.write_pointer).map_err(by("a copy queue"))?;
-            self.submissions.note(self.write, context.host_time());
-        }
         for finished in 0..TURN_PACKETS {
             match if self.read < self.write { self.turn(context)? } else { Turn::Waiting } {
                 Turn::Finished(dwords) => self.read = self.read.saturating_add(4 * u64::from(dwords)),
@@ -87,6 +98,9 @@ impl Sdma {
         let memory = context.memory();
         let [header] = self.packet(context)?;
         self.time = self.time.max(self.submissions.time_of(self.read));
+        if !matches!(bits(header, 0, 8), NOP | COPY | FILL) {
+            self.transfer.end(context);
+        }
         Ok(match (bits(header, 0, 8), bits(header, 8, 8)) {
             (NOP, _) => Turn::Finished(1 + bits(header, 16, 14)),
             // Flags change this packet's length, so one that was overlooked would turn data into commands.
@@ -98,6 +112,7 @@ impl Sdma {
                 let [_, low, high, data, count] = self.packet(context)?;
                 let pattern = &data.to_le_bytes()[..if bits(header, 30, 2) == 0 { 1 } else { 4 }];
                 let total = byte_count(count).next_multiple_of(pattern.len() as u64);
+                self.charge(context, join(low, high), None, total);
                 let (offset, len) = self.next_piece(total);
                 memory.fill(join(low, high).saturating_add(offset), len, pattern).map_err(by("a fill"))?;
                 self.turn_towards(total, 5)
@@ -144,6 +159,13 @@ impl Sdma {
         })
     }
 
+    /// Spends the simulated time of the whole packet, in its first turn.
+    fn charge(&mut self, context: &Context, to: u64, from: Option<u64>, bytes: u64) {
+        if self.progress == 0 {
+            self.transfer.extend(context, &mut self.time, to, from, bytes);
+        }
+    }
+
     /// The offset and length of this turn's share of `total` bytes.
     fn next_piece(&mut self, total: u64) -> (u64, u64) {
         let offset = self.progress.min(total);
@@ -159,6 +181,7 @@ impl Sdma {
     fn copy_linear<const N: usize>(&mut self, context: &Context) -> Result<Turn, QueueError> {
         let packet = self.packet::<N>(context)?;
         let total = byte_count(packet[1]);
+        self.charge(context, join(packet[5], packet[6]), Some(join(packet[3], packet[4])), total);
         let (offset, len) = self.next_piece(total);
         let address = |dword: usize| join(packet[dword], packet[dword + 1]).saturating_add(offset);
         for destination in (5..N).step_by(2) {
@@ -175,6 +198,7 @@ impl Sdma {
             return Err(QueueError::Malformed(complaint));
         }
         let total = byte_count(count);
+        self.charge(context, sides[0], Some(sides[1]), 2 * total);
         let (offset, len) = self.next_piece(total);
         let [a, b] = sides.map(|address| address.saturating_add(offset));
         let (memory, mut from_a) = (context.memory(), vec![0; len as usize]);
@@ -196,6 +220,7 @@ impl Sdma {
         };
         let (row_bytes, height) = ((field(11, 0, 14) + 1) * element, field(11, 16, 14) + 1);
         let rows = height * (field(12, 0, 11) + 1);
+        self.charge(context, row_address(6, 0, 0), Some(row_address(1, 0, 0)), rows * row_bytes);
         let end = rows.min(self.progress + TURN_BYTES.div_ceil(row_bytes.max(256)));
         for row in self.progress..end {
             let (y, z) = (row % height, row / height);

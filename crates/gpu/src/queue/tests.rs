@@ -21,7 +21,7 @@ struct Log {
 
 impl System for Log {
     fn now(&self) -> u64 {
-        77
+        770
     }
 
     fn interrupt(&self, event: u32) {

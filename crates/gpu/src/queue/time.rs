@@ -6,24 +6,39 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
-use super::Context;
-use crate::SimulatedClock;
+use super::transfer::Bookings;
+use super::{Context, Ring};
 use crate::threads::lock;
+use crate::{BadAccess, Device, Direction, REAL_TIME_MEGAHERTZ, SimulatedClock};
 
 /// At least this many of the addresses that were signalled last keep their times.
 const REMEMBERED: usize = 1 << 15;
 
+/// Queues stamp with the counter behind `s_memrealtime`. Clients that bypass the runtime count on its rate.
+pub const NANOSECONDS_PER_STAMP: u64 = 1000 / REAL_TIME_MEGAHERTZ as u64;
+
 /// What the timed queues of a process share.
 pub(super) struct Timeline {
-    /// The stamp of simulated time 0. The runtime discards stamps from before it started.
+    /// The host's time at simulated time 0. The runtime converts stamps from before it started in another way.
     epoch: u64,
     /// When each word was last signalled: the newer half, and the older.
     signalled: Mutex<[HashMap<u64, u64>; 2]>,
+    /// By the address of the device.
+    links: Mutex<HashMap<(usize, Direction), Bookings>>,
 }
 
 impl Timeline {
     pub(super) fn new(epoch: u64) -> Self {
-        Self { epoch, signalled: Mutex::default() }
+        Self { epoch, signalled: Mutex::default(), links: Mutex::default() }
+    }
+
+    pub(super) fn with_link<T>(
+        &self,
+        device: &Arc<Device>,
+        direction: Direction,
+        act: impl FnOnce(&mut Bookings) -> T,
+    ) -> T {
+        act(lock(&self.links).entry((Arc::as_ptr(device).addr(), direction)).or_default())
     }
 }
 
@@ -33,11 +48,14 @@ pub(super) struct Simulated {
     pub timeline: Arc<Timeline>,
 }
 
-/// Times are in nanoseconds. Without a timing model all but stamps are 0.
+/// Times are in nanoseconds. Without a timing model they are all 0.
 impl Context {
     /// What a program reads for something that happens now, at this simulated time.
     pub(super) fn stamp(&self, time: u64) -> u64 {
-        self.simulated.as_ref().map_or_else(|| self.system.now(), |simulated| simulated.timeline.epoch + time)
+        match &self.simulated {
+            Some(simulated) => simulated.timeline.epoch / NANOSECONDS_PER_STAMP + time / NANOSECONDS_PER_STAMP,
+            None => self.system.now() / NANOSECONDS_PER_STAMP,
+        }
     }
 
     /// Comes before the store that tells of a queue's progress, since the host and other queues may then act on it.
@@ -60,10 +78,6 @@ impl Context {
         known.unwrap_or_else(|| clock.now())
     }
 
-    pub(super) fn host_time(&self) -> u64 {
-        self.simulated.as_ref().map_or(0, |simulated| simulated.clock.now())
-    }
-
     /// One of the machine's delays.
     pub(super) fn delay(&self, nanoseconds: impl FnOnce(&wavetank_machine::Timing) -> f64) -> u64 {
         self.simulated.as_ref().map_or(0, |_| nanoseconds(self.device.machine().timing()).round() as u64)
@@ -75,7 +89,17 @@ impl Context {
 pub(super) struct Submissions(VecDeque<(u64, u64)>);
 
 impl Submissions {
-    pub(super) fn note(&mut self, write: u64, time: u64) {
+    /// Brings `write` up to date if the doorbell has rung, and says whether it had.
+    pub(super) fn listen(&mut self, context: &Context, ring: &Ring, write: &mut u64) -> Result<bool, BadAccess> {
+        let has_rung = ring.doorbell.answer();
+        if has_rung {
+            *write = context.memory().load(ring.write_pointer)?;
+            context.simulated.iter().for_each(|simulated| self.note(*write, simulated.clock.now()));
+        }
+        Ok(has_rung)
+    }
+
+    fn note(&mut self, write: u64, time: u64) {
         self.0.pop_back_if(|&mut (earlier, then)| then == time || earlier > write);
         if self.0.back().is_none_or(|&(earlier, _)| earlier < write) {
             self.0.push_back((write, time));

@@ -15,7 +15,7 @@ use std::thread::JoinHandle;
 
 pub use listing::Listed;
 pub use observer::{Observation, ObservedDispatch, Observer};
-pub use profiler::{Profiled, Profiler};
+pub use profiler::{Copied, Direction, Profiled, Profiler};
 use wavetank_exec::Settings;
 
 use self::scheduler::Scheduler;
@@ -38,6 +38,7 @@ pub struct Timing {
 #[derive(Debug, Default)]
 pub struct SimulatedClock {
     latest: AtomicU64,
+    pub(crate) standstill: Arc<crate::queue::Standstill>,
 }
 
 impl SimulatedClock {

@@ -12,6 +12,28 @@ pub trait Profiler: Send + Sync {
 
     /// Hears of each timed dispatch before its submitter does.
     fn record(&self, dispatch: &Profiled);
+
+    /// Hears of each transfer by one of the device's copy engines, before its submitter does.
+    fn record_copy(&self, _copy: &Copied) {}
+}
+
+/// Times are on the simulated clock, in nanoseconds. A fill counts as a copy from the device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Copied {
+    pub start: u64,
+    pub end: u64,
+    pub bytes: u64,
+    pub direction: Direction,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Direction {
+    HostToDevice,
+    DeviceToHost,
+    DeviceToDevice,
+    HostToHost,
+    ToPeer,
+    FromPeer,
 }
 
 pub struct Profiled<'a> {

@@ -74,6 +74,7 @@ impl<'a> Scheduler<'a> {
 
     pub(super) fn serve(mut self, inbox: &Receiver<Message>) {
         loop {
+            self.options.clock.standstill.wait();
             let patience = match (self.model.is_idle(), self.queued.is_empty()) {
                 (false, _) => Duration::ZERO,
                 (true, false) => LOOK_AGAIN,
@@ -153,6 +154,7 @@ impl<'a> Scheduler<'a> {
         }
         for entry in entries.values_mut() {
             let Stage::OnModel { id, census_answered } = &mut entry.stage else { continue };
+            entry.job.census.note_simulated(model.elapsed(*id), options.sample);
             entry.job.census.answer(census_answered, model.finished_workgroups(*id), model.workgroups(*id));
             let exceeded = options.max_cycles.filter(|&limit| model.elapsed(*id) > limit);
             if entry.job.is_stopped() || exceeded.is_some() {

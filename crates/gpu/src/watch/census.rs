@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use wavetank_exec::{Status, Workgroup};
 
+use super::OnModel;
 use crate::device::Shared;
 use crate::job::Job;
 use crate::threads::lock;
@@ -37,12 +38,28 @@ struct Answers {
 pub(crate) struct Census {
     round: AtomicU64,
     answers: Mutex<Answers>,
+    /// How long the timing model has had the dispatch, in cycles.
+    cycles: AtomicU64,
+    may_be_sampled: AtomicBool,
 }
 
 impl Census {
     pub(super) fn open(&self) {
         *lock(&self.answers) = Answers::default();
         self.round.fetch_add(1, Ordering::Release);
+    }
+
+    pub fn note_simulated(&self, cycles: u64, may_be_sampled: bool) {
+        self.cycles.store(cycles, Ordering::Relaxed);
+        self.may_be_sampled.store(may_be_sampled, Ordering::Relaxed);
+    }
+
+    /// `None` unless the timing model has the dispatch.
+    pub(super) fn on_model(&self, shared: &Shared, job: &Job) -> Option<OnModel> {
+        let cycles =
+            Some(self.cycles.load(Ordering::Relaxed)).filter(|&cycles| cycles > 0 && job.sample.get().is_none())?;
+        let microseconds = cycles as f64 / f64::from(shared.machine.device().max_engine_clk_fcompute);
+        Some(OnModel { microseconds, may_be_sampled: self.may_be_sampled.load(Ordering::Relaxed) })
     }
 
     pub(super) fn answers(&self) -> usize {

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+use wavetank_exec::Grid;
 
 pub(crate) use census::Census;
 pub use names::UNNAMED;
@@ -17,7 +18,7 @@ pub use trace::{Trace, WaveChoice};
 use self::names::Names;
 use crate::Device;
 use crate::device::Shared;
-use crate::job::{Job, Statistics};
+use crate::job::{Done, Job, Statistics};
 use crate::threads::lock;
 
 /// How long workers get to reach a safepoint and answer a census.
@@ -32,6 +33,16 @@ pub struct Underway {
     pub finished_workgroups: u64,
     /// A line for each place where waves are, and what they do there.
     pub waves: Vec<String>,
+    pub on_model: Option<OnModel>,
+}
+
+/// How far the timing model has come with a dispatch.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct OnModel {
+    /// Simulated.
+    pub microseconds: f64,
+    /// The fast engine may get most of the workgroups, so their rate so far says little of the rest.
+    pub may_be_sampled: bool,
 }
 
 /// A dispatch that ran to its end.
@@ -41,13 +52,15 @@ pub struct Finished {
     pub waves: u64,
     pub instructions: u64,
     pub host_seconds: f64,
+    /// On a timed device.
+    pub predicted_ns: Option<u64>,
 }
 
 pub type Recorder = Box<dyn Fn(Finished) + Send + Sync>;
 
 #[derive(Default)]
 pub(crate) struct Watch {
-    recorder: OnceLock<Recorder>,
+    recorder: OnceLock<Arc<Recorder>>,
     trace: OnceLock<Trace>,
     names: Names,
 }
@@ -55,7 +68,7 @@ pub(crate) struct Watch {
 impl Device {
     /// The recorder hears of each dispatch before its submitter does. The first one set stays.
     pub fn set_recorder(&self, recorder: Recorder) {
-        self.shared.watch.recorder.get_or_init(|| recorder);
+        self.shared.watch.recorder.get_or_init(|| Arc::new(recorder));
     }
 
     /// Prints the chosen waves' instructions on stderr from now on. The first choice stays.
@@ -75,7 +88,8 @@ impl Device {
         let describe = |job: &Arc<Job>| {
             let (finished_workgroups, waves) = job.census.read(&self.shared, job);
             let (kernel, seconds) = (self.shared.name_of(job).to_string(), job.started.elapsed().as_secs_f64());
-            Underway { kernel, seconds, workgroups: job.grid.workgroups(), finished_workgroups, waves }
+            let on_model = job.census.on_model(&self.shared, job);
+            Underway { kernel, seconds, workgroups: job.grid.workgroups(), finished_workgroups, waves, on_model }
         };
         jobs.iter().filter(|job| job.workers() > 0).map(describe).collect()
     }
@@ -86,11 +100,18 @@ impl Shared {
         self.watch.names.of(self, &job.grid)
     }
 
-    pub(crate) fn record(&self, job: &Job, Statistics { waves, instructions, .. }: Statistics) {
-        if let Some(recorder) = self.watch.recorder.get() {
-            let host_seconds = job.started.elapsed().as_secs_f64();
-            recorder(Finished { kernel: self.name_of(job).to_string(), waves, instructions, host_seconds });
-        }
+    /// Has the recorder, if there is one, hear of a dispatch before `done` does.
+    pub(crate) fn recording(&self, grid: &Grid, done: Done) -> Done {
+        let Some(recorder) = self.watch.recorder.get().cloned() else { return done };
+        let (kernel, started) = (self.watch.names.of(self, grid).to_string(), Instant::now());
+        Box::new(move |outcome| {
+            if let Ok(Statistics { waves, instructions, simulated }) = outcome {
+                let (host_seconds, predicted_ns) =
+                    (started.elapsed().as_secs_f64(), simulated.map(|[start, end]| end - start));
+                recorder(Finished { kernel, waves, instructions, host_seconds, predicted_ns });
+            }
+            done(outcome);
+        })
     }
 
     pub(crate) fn tracer(&self, job: &Job) -> Option<Tracer> {

@@ -1,6 +1,7 @@
 mod bad_input;
 mod files;
 mod occupancy;
+mod overrides;
 mod presets;
 
 use wavetank_machine::{Machine, Warning};

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use wavetank_machine::{DEFAULT_PRESET, Machine, SCHEMA};
 
-use super::options::load_machine;
+use super::options::Overrides;
 
 /// The version of the `--json` output of `list` and `show`.
 const FORMAT_VERSION: u32 = 1;
@@ -34,7 +34,12 @@ enum Command {
         /// A preset, a processor such as gfx90a, or a machine file
         #[arg(value_name = "NAME|FILE", default_value = DEFAULT_PRESET, value_hint = clap::ValueHint::FilePath)]
         gpu: OsString,
-        /// Print JSON, with every component and link
+        #[command(flatten)]
+        overrides: Overrides,
+        /// List everything that --set can change, with its value
+        #[arg(long, conflicts_with = "json")]
+        parameters: bool,
+        /// Print JSON, with every component, link and parameter
         #[arg(long)]
         json: bool,
     },
@@ -43,6 +48,8 @@ enum Command {
         /// A preset, or a processor such as gfx90a
         #[arg(default_value = DEFAULT_PRESET)]
         name: String,
+        #[command(flatten)]
+        overrides: Overrides,
         /// Write to this new file instead of standard output
         #[arg(short, long, value_name = "FILE")]
         output: Option<std::path::PathBuf>,
@@ -59,14 +66,22 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     match args.command {
         Command::List { json: false } => list::text(out)?,
         Command::List { json: true } => writeln!(out, "{:#}", list::json())?,
-        Command::Show { gpu, json: false } => show::text(out, &load_machine(&gpu)?)?,
-        Command::Show { gpu, json: true } => writeln!(out, "{:#}", show::json(&load_machine(&gpu)?))?,
-        Command::Export { name, output: None, .. } => write!(out, "{}", Machine::export(&name)?)?,
-        Command::Export { name, output: Some(path), force } => save(&Machine::export(&name)?, &path, force)?,
+        Command::Show { gpu, overrides, json: true, .. } => writeln!(out, "{:#}", show::json(&overrides.load(&gpu)?))?,
+        Command::Show { gpu, overrides, parameters: true, .. } => show::parameters(out, &overrides.load(&gpu)?)?,
+        Command::Show { gpu, overrides, .. } => show::text(out, &overrides.load(&gpu)?)?,
+        Command::Export { name, overrides, output: None, .. } => write!(out, "{}", export(&name, &overrides)?)?,
+        Command::Export { name, overrides, output: Some(path), force } => {
+            save(&export(&name, &overrides)?, &path, force)?
+        }
         Command::Schema => write!(out, "{SCHEMA}")?,
     }
     out.flush()?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn export(name: &str, overrides: &Overrides) -> anyhow::Result<String> {
+    let preset = Machine::export(name)?;
+    Ok(if overrides.set.is_empty() { preset } else { overrides.load(name.as_ref())?.to_indented_json() })
 }
 
 /// Writes the whole file or none of it. A file that is there may hold someone's edits, so it stays unless `force`.

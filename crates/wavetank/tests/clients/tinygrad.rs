@@ -17,8 +17,12 @@ fn script(name: &str) -> PathBuf {
 }
 
 fn tinygrad(python: &Python, gpu: &str, device: &str, name: &str) -> Command {
+    with_options(python, &["--gpu", gpu], device, name)
+}
+
+fn with_options(python: &Python, options: &[&str], device: &str, name: &str) -> Command {
     let mut command = Command::from_std(python.command(env!("CARGO_BIN_EXE_wavetank")));
-    command.args(["run", "--gpu", gpu, "--"]).arg(python.interpreter()).arg(script(name));
+    command.arg("run").args(options).arg("--").arg(python.interpreter()).arg(script(name));
     command.timeout(Duration::from_secs(600));
     // It compiles for the host whatever its device, and would start a compiling process for each core.
     command.env("DEV", device).env("CC", "clang-22").env("PARALLEL", "0").env("XDG_CACHE_HOME", SCRATCH);
@@ -48,6 +52,22 @@ fn a_convolutional_network_trains_as_it_does_on_the_cpu() {
         let agree = found.len() == expected.len() && found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-4);
         assert!(agree, "{command:?} gave {found:?}, and the CPU {expected:?}");
     }
+}
+
+/// tinygrad reads the queue's stamps itself, so this checks their unit.
+#[test]
+fn its_own_timer_gives_the_predicted_time() {
+    let Some(python) = Python::find() else { return };
+    let file = format!("{SCRATCH}/tinygrad-timed.json");
+    let mut command = with_options(&python, &["--timing", "--summary-json", &file], GPU, "timed.py");
+    let printed = String::from_utf8(command.assert().success().get_output().stdout.clone()).unwrap();
+    let summary: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+    let predicted = summary["kernels"][0]["predicted_ns"].as_f64().unwrap();
+    let seconds: f64 = printed.lines().last().unwrap().parse().unwrap();
+    assert!(
+        (1e9 * seconds / predicted - 1.0).abs() < 0.02,
+        "it printed {printed}, and the prediction is {predicted} ns"
+    );
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The features of HIP that reach the driver's queues, each through a self-checking program on AMD's runtime.
 
+mod timing;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;

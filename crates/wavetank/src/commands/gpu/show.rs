@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use serde_json::{Value, json};
-use wavetank_machine::{Component, ComponentId, Kind, Link, Machine, Port, Tree};
+use wavetank_machine::{Component, ComponentId, Kind, Link, Machine, Parameter, Port, Tree};
 
 use super::{FORMAT_VERSION, bandwidth, size, summary, table};
 
@@ -18,7 +18,21 @@ pub fn text(out: &mut impl Write, machine: &Machine) -> std::io::Result<()> {
     draw(machine, Tree::ROOT, 1, "", "", &mut rows);
     table(out, &rows)?;
     writeln!(out)?;
-    table(out, &totals(machine))
+    table(out, &totals(machine))?;
+    writeln!(out, "\nTiming parameters (cycles are the shader clock's)")?;
+    let setting =
+        |parameter: &Parameter| Some(format!("{}={}", parameter.key.strip_prefix("timing.")?, parameter.value));
+    let settings: Vec<String> = machine.parameters().iter().filter_map(setting).collect();
+    let (left, right) = settings.split_at(settings.len().div_ceil(2));
+    let row = |(index, first): (usize, &String)| [format!("  {first}"), right.get(index).cloned().unwrap_or_default()];
+    table(out, &Vec::from_iter(left.iter().enumerate().map(row)))
+}
+
+pub fn parameters(out: &mut impl Write, machine: &Machine) -> std::io::Result<()> {
+    table(
+        out,
+        &Vec::from_iter(machine.parameters().into_iter().map(|parameter| [parameter.key, parameter.value.to_string()])),
+    )
 }
 
 /// Adds a row for `id`, which stands for `copies` components of the GPU, and rows for each run of its children.
@@ -95,6 +109,8 @@ pub fn json(machine: &Machine) -> Value {
     report["wave_slots"] = wave_slots(machine).into();
     report["component_counts"] = json!(counts);
     report["device"] = json!(machine.device());
+    report["timing"] = json!(machine.timing());
+    report["parameters"] = machine.parameters().into_iter().map(|parameter| (parameter.key, parameter.value)).collect();
     report["tree"] = component_json(machine, Tree::ROOT);
     report["links"] = machine.links().iter().map(link).collect();
     report

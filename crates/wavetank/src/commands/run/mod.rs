@@ -80,7 +80,7 @@ impl<'a> Run<'a> {
             Some(count) => machine.with_gpus(count).map_err(|reason| anyhow!("--gpus {count}: {reason}"))?,
             None => machine,
         };
-        let name = &args.command[0];
+        let (name, trace) = (&args.command[0], args.watch.trace(options.timing.is_some())?);
         let path = program::find(name).unwrap_or_default();
         files::check_outputs(&Vec::from_iter(&args.summary_json), &[&path, &PathBuf::from(&args.machine.gpu)])?;
         let file = program::read(&path).unwrap_or_default();
@@ -94,7 +94,7 @@ impl<'a> Run<'a> {
         let cache = Cache::open()?;
         let library = cache.library(system::preload_library())?;
         let summary = args.summary || args.summary_json.is_some();
-        let supervision = Supervision { address: String::new(), summary, trace: args.watch.trace() };
+        let supervision = Supervision { address: String::new(), summary, trace };
         let settings = Settings {
             files: cache.tree(&wavetank_driver::files(&machine)?)?,
             threads: options.threads,

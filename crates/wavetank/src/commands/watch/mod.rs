@@ -1,21 +1,21 @@
 //! What `run` and `launch` show of the kernels under way: progress, a trace, and where they were when stopped.
 
+mod progress;
 pub mod signals;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use wavetank_gpu::{Device, Trace, Underway, WaveChoice};
 
+pub use self::progress::Progress;
 use self::signals::Signals;
 
 /// The status that timeout(1) gives.
 pub const TIMED_OUT: u8 = 124;
 /// How often we look at the clock and redraw.
 pub const TICK: Duration = Duration::from_millis(200);
-/// Kernels that end sooner show no progress.
-const LONG: f64 = 1.0;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Watching")]
@@ -43,14 +43,18 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl WatchOptions {
-    pub fn trace(&self) -> Option<Trace> {
+    pub fn trace(&self, is_timed: bool) -> anyhow::Result<Option<Trace>> {
         let trace = Trace { waves: self.trace.clone(), kernel: self.trace_kernel.clone(), json: self.trace_json };
-        (!trace.waves.is_empty()).then_some(trace)
+        anyhow::ensure!(
+            trace.waves.is_empty() || !is_timed,
+            "--trace does not work on the timing model, which --timing, a profile and a `clocked` machine use"
+        );
+        Ok((!trace.waves.is_empty()).then_some(trace))
     }
 
     /// Watches a device of this process from now on. A timeout or Ctrl-C ends the process.
-    pub fn watch(&self, device: &Arc<Device>) -> io::Result<Watcher> {
-        self.trace().into_iter().for_each(|trace| device.set_trace(trace));
+    pub fn watch(&self, device: &Arc<Device>) -> anyhow::Result<Watcher> {
+        self.trace(device.timing().is_some())?.into_iter().for_each(|trace| device.set_trace(trace));
         let signals = Signals::catch(if signals::is_ignored(libc::SIGINT) { &[] } else { &[libc::SIGINT] })?;
         let (device, timeout, started) = (device.clone(), self.timeout, Instant::now());
         let progress = Arc::new(Mutex::new(Some(Progress::new(self))));
@@ -86,43 +90,6 @@ impl Drop for Watcher {
     }
 }
 
-/// A line on the terminal about the kernel that has run longest.
-pub struct Progress {
-    is_wanted: bool,
-    is_shown: bool,
-}
-
-impl Progress {
-    pub fn new(options: &WatchOptions) -> Progress {
-        let is_capable = io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
-        Progress { is_wanted: is_capable && options.trace.is_empty() && signals::is_in_foreground(), is_shown: false }
-    }
-
-    pub fn show(&mut self, underway: &[Underway]) {
-        let longest =
-            underway.iter().filter(|kernel| kernel.seconds >= LONG).max_by(|a, b| a.seconds.total_cmp(&b.seconds));
-        let line = longest.filter(|_| self.is_wanted).map(progress_line);
-        if line.is_some() || self.is_shown {
-            // With no wrapping, and the cursor back at the start, the program's next output replaces the line.
-            _ = write!(io::stderr(), "\r\x1b[K\x1b[?7l{}\x1b[?7h\r", line.as_deref().unwrap_or_default());
-        }
-        self.is_shown = line.is_some();
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        self.show(&[]);
-    }
-}
-
-fn progress_line(kernel: &Underway) -> String {
-    let Underway { kernel: name, seconds, workgroups, finished_workgroups: finished, .. } = kernel;
-    let share = *finished as f64 / *workgroups as f64;
-    let left = if *finished > 0 { format!(", about {:.0} s left", seconds / share - seconds) } else { String::new() };
-    format!("wavetank: {:.0}% of {workgroups} workgroups in {seconds:.0} s{left}: {name}", (100.0 * share).floor())
-}
-
 /// Says what the GPU was doing at a timeout, or else at an interruption.
 pub fn report_stop(timeout: Option<Duration>, underway: &[Underway]) {
     let mut report = match timeout {
@@ -133,9 +100,10 @@ pub fn report_stop(timeout: Option<Duration>, underway: &[Underway]) {
         None if underway.is_empty() => return,
         None => "\nnote: interrupted\n".into(),
     };
-    for Underway { kernel, seconds, workgroups, finished_workgroups, waves } in underway {
+    for Underway { kernel, seconds, workgroups, finished_workgroups, waves, on_model } in underway {
+        let simulated = on_model.map(|model| format!(" ({:.1} us simulated)", model.microseconds)).unwrap_or_default();
         report += &format!(
-            "kernel `{kernel}` has run for {seconds:.1} s, and finished {finished_workgroups} of {workgroups} workgroups\n"
+            "kernel `{kernel}` has run for {seconds:.1} s{simulated}, and finished {finished_workgroups} of {workgroups} workgroups\n"
         );
         report.extend(waves.iter().map(|line| format!("  {line}\n")));
     }
