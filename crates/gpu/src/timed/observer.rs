@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use wavetank_timing::Tally;
 
 use super::listing::{Listed, Listings};
-use super::{Profiled, Profiler};
+use super::{Copied, Direction, Profiled, Profiler};
 use crate::Device;
 use crate::device::Shared;
 use crate::threads::lock;
@@ -30,6 +30,14 @@ pub enum Observation {
         instructions: Vec<Listed>,
     },
     Dispatch(Box<ObservedDispatch>),
+    /// By a copy engine. `kind` is such as `host to device`.
+    Copy {
+        gpu: u64,
+        kind: String,
+        bytes: u64,
+        start: u64,
+        end: u64,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -75,6 +83,18 @@ impl Device {
 impl Profiler for Reporter {
     fn wants(&self, number: u64, kernel: &str) -> bool {
         self.observer.wants(self.gpu, number, kernel)
+    }
+
+    fn record_copy(&self, &Copied { start, end, bytes, direction }: &Copied) {
+        let kind = match direction {
+            Direction::HostToDevice => "host to device",
+            Direction::DeviceToHost => "device to host",
+            Direction::DeviceToDevice => "device to device",
+            Direction::HostToHost => "host to host",
+            Direction::ToPeer => "to another GPU",
+            Direction::FromPeer => "from another GPU",
+        };
+        self.observer.note(Observation::Copy { gpu: self.gpu, kind: kind.into(), bytes, start, end });
     }
 
     fn record(&self, profiled: &Profiled) {

@@ -45,6 +45,13 @@ fn a_program_gets_a_folder_and_a_summary() {
     let spans: Vec<_> = events.iter().filter(|event| event["cat"] == "dispatch").collect();
     assert_eq!((spans.len(), &spans[2]["name"], &spans[2]["ph"]), (3, &SCALE.into(), &"X".into()));
     assert_eq!((spans[1]["dur"].as_f64().unwrap() * 1e3).round(), recording.dispatches[1].duration_ns());
+    let copies = |kind: &'static str| recording.copies.iter().filter(move |copy| copy.kind == kind);
+    assert_eq!(
+        ["host to device", "device to host"].map(|kind| copies(kind).map(|copy| copy.bytes).sum::<u64>()),
+        [2 << 20; 2]
+    );
+    assert!(copies("host to device").all(|copy| copy.start_ns < copy.end_ns && copy.end_ns <= 0.0));
+    assert!(copies("device to host").all(|copy| copy.start_ns >= recording.dispatches[2].end_ns));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use wavetank_gpu::{Listed, Observation, ObservedDispatch};
-use wavetank_recording::{Architecture, Dispatch, Writer, Written};
+use wavetank_recording::{Architecture, Dispatch, Transfer, Writer, Written};
 
 use super::filter::{Filter, Launched};
 use crate::commands::disasm::source;
@@ -74,6 +74,9 @@ impl Recorder {
             Observation::Function { code, name, instructions } => {
                 let listed = instructions.into_iter().map(|Listed { offset, text, source }| (offset, text, source));
                 return writer.code.list(code, &name, listed);
+            }
+            Observation::Copy { gpu, kind, bytes, start, end } => {
+                writer.copy(&Transfer { kind, gpu, bytes, start_ns: start as f64, end_ns: end as f64 })
             }
             Observation::Dispatch(observed) => {
                 let Some(id) = self.ids.remove(&(observed.gpu, observed.number)) else { return };
