@@ -93,15 +93,18 @@ pub fn main(args: Args) -> Result<ExitCode> {
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// Runs the demos again, sampled on the timing model, and prints the summary of a folder that is not kept.
+/// Runs the first demo again, on the timing model, and prints the summary of a folder that is not kept.
 fn show_profile(args: &Args, device: &Device, options: Options) -> Result<()> {
-    let timing = Some(Timing { sample: true, ..Timing::default() });
+    let timing = Some(Timing::default());
     let device = direct::device(device.machine().clone(), Options { timing, ..options })?;
     let temporary = tempfile::tempdir()?;
     let profile = ProfileOptions::quick(temporary.path().join("demo")).begin(&device, &args.machine, "demo")?;
     let program = Program::new(&device, BUNDLE)?;
-    args.chosen().try_for_each(|demo| run(&device, &program, demo).map(drop))?;
-    profile.map_or(Ok(None), |profile| profile.save(None))?.iter().try_for_each(|folder| profile::print_summary(folder))
+    args.chosen().take(1).try_for_each(|demo| run(&device, &program, demo).map(drop))?;
+    let folder = profile.map_or(Ok(None), |profile| profile.save(None))?;
+    folder.iter().try_for_each(|folder| {
+        profile::summarise(folder, "wavetank demo --profile && wavetank analyze -p workloads/demo")
+    })
 }
 
 fn run(device: &Device, program: &Program, demo: &Demo) -> Result<Outcome> {

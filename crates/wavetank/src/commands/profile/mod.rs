@@ -18,8 +18,8 @@ use wavetank_gpu::Timing;
 use self::collector::Collector;
 use self::filter::Filter;
 pub use self::local::ProfileOptions;
-pub use self::session::print_summary;
 use self::session::{FolderOptions, Session};
+pub use self::session::{print_summary, summarise};
 use super::analyze::terminal;
 use super::run::{self, Ending, Run};
 

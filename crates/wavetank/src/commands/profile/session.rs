@@ -145,13 +145,22 @@ pub fn announce(folders: &[Folder]) {
 
 /// Prints the one-screen analysis of a folder, after an empty line.
 pub fn print_summary(path: &Path) -> Result<()> {
+    summarise(path, &format!("wavetank analyze -p {}", report::printable(&path.to_string_lossy())))
+}
+
+/// `command` is the one that takes the flags which the summary offers.
+pub fn summarise(path: &Path, command: &str) -> Result<()> {
     let recording = terminal::open(path, false)?;
     let request = Request { blocks: report::summary_blocks(1), max_diagnoses: Some(10), ..Request::default() };
     let analysis = analyse(&recording, &request)?;
     analysis.warnings.iter().for_each(|warning| terminal::say(&format!("warning: {warning}")));
     let mut out = io::BufWriter::new(io::stdout().lock());
     let view = terminal::adapt(report::Options::default());
-    match writeln!(out).and_then(|()| report::write_summary(&mut out, &[analysis], &view)).and_then(|()| out.flush()) {
+    match writeln!(out)
+        .and_then(|()| report::write_summary(&mut out, &[analysis], &view))
+        .and_then(|()| writeln!(out, "       after: {command}"))
+        .and_then(|()| out.flush())
+    {
         // A reader that has seen enough must not change the program's status.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => Ok(written?),
