@@ -54,3 +54,8 @@ fn counters_outlive_damage_to_our_own_files_but_not_a_later_format() {
     fs::write(place.path("a/wavetank.json"), r#"{"format_version": 2}"#).unwrap();
     assert_has(&open().unwrap_err().to_string(), "version 2");
 }
+
+#[test]
+fn the_stored_reasons_for_stalls_are_the_models() {
+    assert_eq!(format!("{:?}", wavetank_recording::Stall::ALL), format!("{:?}", wavetank_gpu::Stall::ALL));
+}
