@@ -28,7 +28,10 @@ class Arguments {
   const char *usage;
 
 public:
-  Arguments(char **argv, const char *usage) : next(argv + 1), usage(usage) {}
+  Arguments(char **argv, const char *usage) : next(argv + 1), usage(usage) {
+    // By default HIP spins while it waits, which would take a core from the simulator.
+    check(hipSetDeviceFlags(hipDeviceScheduleBlockingSync));
+  }
   bool remain() const { return *next; }
   std::string word() {
     require(remain(), usage);
@@ -83,7 +86,7 @@ inline size_t groups_for(size_t threads, size_t workgroup) { return (threads + w
 template <class Region> double microseconds(Region region) {
   hipEvent_t start, stop;
   check(hipEventCreate(&start));
-  check(hipEventCreate(&stop));
+  check(hipEventCreateWithFlags(&stop, hipEventBlockingSync));
   check(hipEventRecord(start));
   region();
   check(hipEventRecord(stop));

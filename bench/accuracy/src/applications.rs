@@ -1,4 +1,4 @@
-//! The applications that were measured on an MI300A. Each runs whole, at its measured size.
+//! The applications that were measured on an MI300A. Each runs at its measured size.
 
 use std::collections::BTreeSet;
 
@@ -12,6 +12,8 @@ use crate::results::{Group, Point};
 const MAX_US: f64 = 2000.0;
 const QUICK_MAX_US: f64 = 30.0;
 const POINTS: usize = 20;
+/// From these sizes on, a launch has tens of millions of instructions, and `--sample` shortens it.
+const SAMPLED_FROM: [(&str, u64); 2] = [("simpleconvolution", 1024), ("vectoradd", 1 << 25)];
 
 /// Each benchmark, its program, what its size counts, and its group.
 const APPLICATIONS: [(&str, &str, &str, Group); 13] = [
@@ -44,7 +46,8 @@ pub fn runs(selection: &Selection) -> Result<Vec<Run>> {
             let point = Point::new(group, &MI300A, benchmark, &curve, axis, "us");
             let words = [benchmark.strip_prefix("memcopy_").unwrap_or(""), row.text("n"), row.text("p")];
             let arguments = words.into_iter().filter(|word| !word.is_empty()).map(str::to_owned).collect();
-            let program = Program { name: program, optimisation: "-O2", constants: Vec::new(), arguments };
+            let is_sampled = SAMPLED_FROM.iter().any(|&(name, size)| name == benchmark && row.count("n") >= size);
+            let program = Program { name: program, optimisation: "-O2", constants: Vec::new(), arguments, is_sampled };
             let points = vec![point.at(row.number("n"), row.number("min_us"))];
             Run { gpu: &MI300A, work: Work::Program(program), points }
         };

@@ -236,6 +236,7 @@ impl Planner<'_> {
                 name: curve.benchmark,
                 // HIP's default, which the measured programs were built with.
                 optimisation: "-O3",
+                is_sampled: false,
                 constants: curve.constant.iter().flat_map(|column| rows.iter().map(|row| row.count(column))).collect(),
                 arguments: curve.shared.iter().flatten().cloned().chain(together.iter().flat_map(&arguments)).collect(),
             };

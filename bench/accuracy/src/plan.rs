@@ -54,6 +54,8 @@ pub struct Program {
     /// The sizes that it must know when it is compiled.
     pub constants: Vec<u64>,
     pub arguments: Vec<String>,
+    /// It is too long to time whole.
+    pub is_sampled: bool,
 }
 
 impl Selection {

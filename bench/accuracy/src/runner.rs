@@ -66,6 +66,7 @@ impl Runner {
 
     fn run_program(&self, kit: &HipKit, run: &Run, program: &Program) -> Result<Vec<Point>> {
         let mut command = self.wavetank("run", run.gpu);
+        command.args(program.is_sampled.then_some("--sample"));
         command.args(["--timing", "--"]).arg(compile(kit, run.gpu, program)).args(&program.arguments);
         let mut since = Instant::now();
         let mut child = command.stdout(Stdio::piped()).spawn().with_context(|| format!("cannot start {command:?}"))?;
@@ -83,7 +84,13 @@ impl Runner {
     }
 
     fn measure_roofline(&self, kit: &HipKit, run: &Run) -> Result<Vec<Point>> {
-        let any = Program { name: "vectoradd", optimisation: "-O2", constants: Vec::new(), arguments: Vec::new() };
+        let any = Program {
+            name: "vectoradd",
+            optimisation: "-O2",
+            constants: Vec::new(),
+            arguments: Vec::new(),
+            is_sampled: false,
+        };
         let scratch = tempfile::tempdir()?;
         let folder = scratch.path().join("recording");
         let mut command = self.wavetank("profile", run.gpu);

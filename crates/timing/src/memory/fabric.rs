@@ -57,6 +57,8 @@ pub struct Fabric {
     io_die_latency: u64,
     /// Its lines are the L2's, each with whether it is dirty.
     memory_cache: Option<Cache<bool>>,
+    /// It is full of lines that a sample left out, though its tags do not show them.
+    is_displaced: bool,
     line_shift: u32,
     memory_cache_latency: u64,
     hbm: Vec<Pipe>,
@@ -88,6 +90,7 @@ impl Fabric {
             io_dies: hardware.io_dies,
             io_die_latency: hardware.io_die_latency,
             memory_cache: has_cache.then(|| Cache::new(hardware.memory_cache_lines(), MEMORY_CACHE_WAYS)),
+            is_displaced: false,
             line_shift: hardware.l2_shift,
             memory_cache_latency: hardware.cycles(timing.memory_cache_latency_ns),
             hbm: vec![Pipe::default(); channels as usize],
@@ -143,8 +146,10 @@ impl Fabric {
             *dirty |= dirties;
             return (window, near);
         }
+        // A stream that goes on as it did evicts a dirty line for each that it brings in.
+        let unseen = self.is_displaced.then_some((line, dirties));
         let mut turn = window;
-        if let Some((evicted, true)) = cache.insert(set, line, dirties) {
+        if let Some((evicted, true)) = cache.insert(set, line, dirties).or(unseen) {
             turn = self.book_hbm(evicted << self.line_shift, whole_line, window);
         }
         match transfer {
@@ -160,6 +165,7 @@ impl Fabric {
 
     /// Empties the memory-side cache, if so many lines of traffic would have pushed out all that it holds.
     pub fn displace(&mut self, lines: u64) {
-        self.memory_cache.iter_mut().filter(|cache| lines > cache.capacity()).for_each(Cache::clear);
+        self.is_displaced = self.memory_cache.as_ref().is_some_and(|cache| lines > cache.capacity());
+        self.memory_cache.iter_mut().filter(|_| self.is_displaced).for_each(Cache::clear);
     }
 }
