@@ -21,9 +21,12 @@ int main(int, char **argv) {
   std::shuffle(order.begin(), order.end(), generator());
   auto slot_of = [&](size_t load) { return order[load % lines] * SLOTS + load / lines % SLOTS; };
   void **buffer = allocate<void *>(lines * SLOTS);
-  std::vector<void *> chain(lines * SLOTS);
+  // Unlike a vector, this touches only the pages that the chain visits.
+  auto chain = static_cast<void **>(calloc(lines * SLOTS, sizeof(void *)));
+  require(chain, "out of memory");
   for (size_t load = 0; load < loads; load++) chain[slot_of(load)] = buffer + slot_of(load + 1);
-  upload(buffer, chain);
+  check(hipMemcpy(buffer, chain, lines * SLOTS * sizeof(void *), hipMemcpyHostToDevice));
+  free(chain);
 
   void **cursor = on_device(std::vector<void *>{buffer + slot_of(0)});
   auto follow = [&](size_t count) { chase<<<1, 1>>>(cursor, count); };

@@ -10,7 +10,9 @@ use crate::reference::{self, Row};
 use crate::results::{Group, Point};
 
 const MAX_US: f64 = 2000.0;
-const QUICK_MAX_US: f64 = 30.0;
+const QUICK_MAX_US: f64 = 11.0;
+/// A quick run leaves out the other curves of the applications that have a second parameter.
+const QUICK_PARAMETERS: [u64; 4] = [0, 3, 7, 16];
 const POINTS: usize = 20;
 /// From these sizes on, a launch has tens of millions of instructions, and `--sample` shortens it.
 const SAMPLED_FROM: [(&str, u64); 2] = [("simpleconvolution", 1024), ("vectoradd", 1 << 25)];
@@ -54,7 +56,7 @@ pub fn runs(selection: &Selection) -> Result<Vec<Run>> {
         for p in rows().map(|row| row.count("p")).collect::<BTreeSet<_>>() {
             let curve = rows().filter(|row| row.count("p") == p && row.number("min_us") <= max_us).cloned().collect();
             let chosen = selection.thin(curve, POINTS, |row| row.number("n")).into_iter().map(run);
-            runs.extend(chosen.filter(|run| selection.wants(&run.points[0], true)));
+            runs.extend(chosen.filter(|run| selection.wants(&run.points[0], QUICK_PARAMETERS.contains(&p))));
         }
     }
     Ok(runs)

@@ -55,6 +55,8 @@ struct Curve<'a> {
     unit: &'a str,
     points: usize,
     is_quick: bool,
+    /// A quick run ends here.
+    quick_x: f64,
     /// The column that the program needs at compile time.
     constant: Option<&'a str>,
     /// If given, one process takes these arguments and then those of every point, which share its warm-up.
@@ -74,6 +76,7 @@ impl Curve<'_> {
             unit: "GB/s",
             points: 20,
             is_quick: true,
+            quick_x: 3e7,
             constant: None,
             shared: None,
         }
@@ -102,7 +105,7 @@ impl Planner<'_> {
                 x: &|row| row.number("workgroup_size") * row.number("workgroups_per_cu"),
                 column: &format!("{kernel}_gbs"),
                 points: 12,
-                is_quick: matches!(kernel, "read" | "scale"),
+                is_quick: kernel == "read" || (kernel == "scale" && gpu.dies == 1),
                 shared: Some(words![kernel, elements_to_dirty(gpu.last_cache_bytes, kernel, arrays)]),
                 ..Curve::of("bandwidth_vs_occupancy")
             };
@@ -121,7 +124,7 @@ impl Planner<'_> {
                     x: &|row| (8 * arrays * row.count("elements")) as f64,
                     column: &format!("{kernel}_gbs"),
                     points: 8,
-                    is_quick: kernel == "scale" && size == 1024,
+                    is_quick: kernel == "scale" && size == 1024 && gpu.dies == 1,
                     constant: Some("elements"),
                     ..Curve::of("bandwidth_vs_footprint")
                 };
@@ -144,6 +147,7 @@ impl Planner<'_> {
         let gpu = self.gpu;
         let curve = Curve {
             keep: &|row| row.count("footprint_kib") <= SAME_BUFFER_MAX_KIB,
+            quick_x: 1e5,
             constant: Some("footprint_kib"),
             ..Curve::of("bandwidth_same_buffer")
         };
@@ -158,7 +162,7 @@ impl Planner<'_> {
 
     fn l2(&mut self) -> Result<()> {
         let resident = 2 * self.gpu.cus;
-        self.add(Curve { points: 16, ..Curve::of("bandwidth_l2") }, |row| {
+        self.add(Curve { points: 16, is_quick: false, ..Curve::of("bandwidth_l2") }, |row| {
             let kib = row.count("footprint_kib");
             words![kib, (kib / 512).min(resident), resident, 4 * resident]
         })
@@ -191,6 +195,7 @@ impl Planner<'_> {
                 column: "gbs",
                 points: 12,
                 is_quick: (mode, size) == ("stream", 256),
+                quick_x: 5e5,
                 shared: Some(words![mode, size, 3 * self.gpu.last_cache_bytes / 16]),
                 ..Curve::of("launch")
             };
@@ -228,6 +233,7 @@ impl Planner<'_> {
         }
         let mut rows = reference::table(&format!("timing/{}.csv", curve.benchmark))?;
         rows.retain(|row| row.text("gpu") == gpu.name && (curve.keep)(row));
+        rows.retain(|row| !selection.quick || (curve.x)(row) <= curve.quick_x);
         let rows = selection.thin(rows, curve.points, curve.x);
 
         let in_a_run = if curve.shared.is_some() { rows.len().max(1) } else { 1 };

@@ -26,7 +26,7 @@ pub struct Selection {
     /// Leave out the sizes of an application that took longer than this [default: 2000]
     #[arg(long, value_name = "MICROSECONDS")]
     pub max_us: Option<f64>,
-    /// A few cheap points of each benchmark
+    /// A few cheap points of most benchmarks
     #[arg(long)]
     pub quick: bool,
     /// Also run the applications that are kept out of tuning. The whole suite does
