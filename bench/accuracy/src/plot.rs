@@ -124,13 +124,14 @@ impl Axis {
     fn logarithmic(values: impl Iterator<Item = f64>, from: f64, to: f64) -> Axis {
         let warp = |value: f64| value.max(0.5).ln();
         let (low, high) = values.map(warp).fold((f64::MAX, f64::MIN), |(low, high), at| (low.min(at), high.max(at)));
-        let margin = (0.04 * (high - low)).max(0.15);
+        // At least a factor of 6, which always holds two ticks.
+        let margin = (0.04 * (high - low)).max((6f64.ln() - (high - low)) / 2.0);
         let span = [low - margin, high + margin];
         let every = |stride| {
             let figures = [0.0].into_iter().chain(round_figures().step_by(stride));
             figures.filter(|&tick| (span[0]..=span[1]).contains(&warp(tick))).collect::<Vec<_>>()
         };
-        let ticks = [1, 3, 6].map(every).into_iter().find(|ticks| ticks.len() <= 8).unwrap_or_default();
+        let ticks = [1, 3, 6].map(every).into_iter().find(|ticks| ticks.len() <= 7).unwrap_or_default();
         Axis { warp, span, ends: [from, to], ticks }
     }
 
