@@ -72,9 +72,9 @@ timing! {
     /// Sets of the vector L1 cache, each with a tag memory of its own. It is rounded up to a power of two.
     l1_sets: u32, 1..=1024 => [4; 5];
     /// Cycles that a vector access spends in the CU's memory pipeline, beyond those in which it occupies it.
-    l1_latency_cycles: u32, 1..=100_000 => [120, 120, 116, 108, 108];
+    l1_latency_cycles: u32, 1..=100_000 => [124, 124, 119, 110, 110];
     /// Bytes a cycle between the vector L1 cache and the SIMDs.
-    l1_bytes_per_cycle: f64, 1.0..=4096.0 => [60.0; 5];
+    l1_bytes_per_cycle: f64, 1.0..=4096.0 => [62.0; 5];
     /// Bytes a cycle between a vector L1 cache and the L2.
     l1_fill_bytes_per_cycle: f64, 1.0..=4096.0 => [64.0; 5];
     /// Entries in a CU's translation cache.
@@ -95,7 +95,7 @@ timing! {
     /// Cycles that a read which hits in the L2 adds to one which hits in the L1, apart from the links.
     l2_latency_cycles: u32, 0..=100_000 => [130, 130, 120, 94, 94];
     /// Cycles that the L2 takes to acknowledge a store, apart from the links.
-    l2_store_latency_cycles: u32, 0..=100_000 => [170, 170, 160, 120, 120];
+    l2_store_latency_cycles: u32, 0..=100_000 => [200, 200, 190, 145, 145];
     /// Bytes that a channel reads in a cycle.
     l2_read_bytes_per_cycle: f64, 1.0..=4096.0 => [53.0, 53.0, 92.0, 104.0, 104.0];
     /// Bytes that a channel writes in a cycle.
@@ -107,16 +107,24 @@ timing! {
 
     /// GB/s that one die reads from the fabric.
     fabric_read_gbs: f64, 0.1..=1e6 => [2000.0, 2000.0, 2500.0, 700.0, 1100.0];
-    /// GB/s that one die writes to the fabric. Reads and writes take turns.
+    /// GB/s that one die writes to the fabric.
     fabric_write_gbs: f64, 0.1..=1e6 => [2000.0, 2000.0, 2500.0, 560.0, 900.0];
     /// The memory-side cache of the whole GPU, in MiB. 0 means none.
     memory_cache_mb: u32, 0..=8192 => [0, 0, 0, 256, 256];
+    /// GB/s of the memory-side cache, for reads alone or writes alone.
+    memory_cache_gbs: f64, 0.1..=1e6 => [5600.0, 5600.0, 5600.0, 5600.0, 8800.0];
+    /// GB/s of the memory-side cache, for reads and writes together.
+    memory_cache_mixed_gbs: f64, 0.1..=1e6 => [4150.0, 4150.0, 4150.0, 4150.0, 6500.0];
     /// Nanoseconds that a hit in the memory-side cache adds to one in the L2, apart from the links.
     memory_cache_latency_ns: f64, 0.0..=1e6 => [0.0, 0.0, 0.0, 113.0, 113.0];
     /// Nanoseconds that reading HBM adds to the last cache.
     hbm_latency_ns: f64, 0.0..=1e6 => [190.0, 190.0, 196.0, 158.0, 158.0];
-    /// The share of the memory bus's peak that a stream reaches.
-    hbm_efficiency: f64, 0.001..=1.0 => [0.75, 0.68, 0.82, 0.75, 0.75];
+    /// The share of the memory bus's peak that a stream of reads reaches.
+    hbm_read_efficiency: f64, 0.001..=1.0 => [0.78, 0.71, 0.83, 0.755, 0.755];
+    /// The share that a stream of writes reaches.
+    hbm_write_efficiency: f64, 0.001..=1.0 => [0.75, 0.65, 0.91, 0.83, 0.83];
+    /// The share that reads and writes reach together.
+    hbm_mixed_efficiency: f64, 0.001..=1.0 => [0.7, 0.63, 0.775, 0.725, 0.725];
     /// Bits of the memory bus in each of its channels.
     hbm_channel_bits: u32, 8..=1_048_576 => [128, 128, 128, 64, 64];
     /// GB/s each way between the GPU and the host's memory.
@@ -133,7 +141,7 @@ timing! {
     /// Cycles that a shader engine takes to launch a wave.
     wave_launch_cycles: f64, 0.01..=10_000.0 => [4.2, 4.2, 4.2, 4.35, 4.35];
     /// Cycles from when a CU has room until the first instruction of the wave that takes it, apart from the links.
-    wave_start_cycles: u32, 128..=100_000 => [240; 5];
+    wave_start_cycles: u32, 128..=100_000 => [200, 200, 200, 180, 180];
     /// Nanoseconds from when a queue reaches a dispatch until its first workgroup is handed out.
     dispatch_start_ns: f64, 0.0..=1e9 => [800.0, 800.0, 800.0, 600.0, 600.0];
     /// Nanoseconds from a dispatch's last write to memory until its queue moves on.

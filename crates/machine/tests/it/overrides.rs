@@ -25,8 +25,8 @@ fn a_parameter_goes_by_any_tail_of_its_name() {
         assert_eq!(changed(&[&format!("{key}=8192")]).device().l2_size_kb, 8192);
     }
     let machine =
-        changed(&["hbm_efficiency=0.5", "timing.atomics_in_l2=True", "marketing_name=7", "exec_mode=clocked"]);
-    assert_eq!((machine.timing().hbm_efficiency, machine.timing().atomics_in_l2), (0.5, true));
+        changed(&["hbm_read_efficiency=0.5", "timing.atomics_in_l2=True", "marketing_name=7", "exec_mode=clocked"]);
+    assert_eq!((machine.timing().hbm_read_efficiency, machine.timing().atomics_in_l2), (0.5, true));
     assert!(machine.name() == "7" && machine.is_clocked());
     assert_eq!(changed(&["num_gpus=2", "num_gpus=3"]).num_gpus(), 3);
 }
@@ -83,7 +83,7 @@ fn a_bad_override_is_named_with_its_cause() {
         ("latency=2", "choose from links.command_processor.compute_unit.latency, "),
         ("l2_size_kb=8MB", "expected a whole number below 2^32"),
         ("l2_size_kb=null", "expected a whole number below 2^32"),
-        ("hbm_efficiency=2", "timing.hbm_efficiency: 2 is out of range"),
+        ("hbm_read_efficiency=2", "timing.hbm_read_efficiency: 2 is out of range"),
         ("num_wf_slots=-1", "-1 is not a whole number"),
         ("num_wf_slots=0", "0 is out of range"),
         ("max_waves_per_simd=18446744073709551615", "expected a whole number below 2^32"),

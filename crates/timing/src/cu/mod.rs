@@ -125,8 +125,10 @@ impl Cu {
             let ((simd, slot), started) = (self.room.take_wave(&demand), whole_turns(start_time()));
             let entry = execute::find_site(job, None, wave, cx);
             let plan = &cx.uncore.hardware.cus[self.number];
-            let hardware_id =
-                slot % 16 | (simd as u32 % 4) << 4 | (plan.position as u32 % 16) << 8 | (plan.engine as u32 % 8) << 13;
+            let hardware_id = (slot % 16)
+                | (simd as u32 % 4) << 4
+                | (plan.position as u32 % 16) << 8
+                | (plan.engine as u32 % 8) << 13;
             let resident = Resident {
                 job,
                 group,

@@ -2,14 +2,14 @@
 
 use wavetank_exec::Home;
 
+use super::channels::Channels;
 use crate::cache::{Cache, deal};
-use crate::hardware::Hardware;
+use crate::hardware::{DiePlan, Hardware};
 use crate::memory::Place;
 use crate::pipe::{Pipe, Span};
 
 const MEMORY_CACHE_WAYS: u32 = 16;
-/// An HBM channel holds 256 consecutive bytes, and an I/O die 4 KiB.
-const PIECES_IN_CHANNEL: u32 = 4;
+/// An I/O die holds 4 KiB of consecutive addresses.
 const PIECES_IN_IO_DIE: u32 = 64;
 
 /// A link to another device.
@@ -29,7 +29,8 @@ impl Link {
 
 /// A die's way to the fabric.
 struct Port {
-    pipe: Pipe,
+    inward: Pipe,
+    outward: Pipe,
     io_die: u32,
     latency: u64,
 }
@@ -61,8 +62,8 @@ pub struct Fabric {
     is_displaced: bool,
     line_shift: u32,
     memory_cache_latency: u64,
-    hbm: Vec<Pipe>,
-    hbm_piece: Span,
+    memory_cache_channels: Channels,
+    hbm: Channels,
     hbm_latency: u64,
     atomic_units: Vec<Pipe>,
     atomic: Span,
@@ -76,10 +77,13 @@ impl Fabric {
     pub fn new(hardware: &Hardware) -> Fabric {
         let timing = &hardware.timing;
         let channels = (hardware.machine.device().mem_width / timing.hbm_channel_bits).max(1);
-        let hbm_gbs = hardware.machine.memory_bandwidth() as f64 / 1e9 * timing.hbm_efficiency;
+        let efficiencies = [timing.hbm_read_efficiency, timing.hbm_write_efficiency, timing.hbm_mixed_efficiency];
+        let hbm_gbs = efficiencies.map(|share| share * hardware.machine.memory_bandwidth() as f64 / 1e9);
+        let cache_gbs = [timing.memory_cache_gbs, timing.memory_cache_gbs, timing.memory_cache_mixed_gbs];
         let has_cache = hardware.memory_cache_lines() > 0;
-        let port = |die: &crate::hardware::DiePlan| Port {
-            pipe: Pipe::default(),
+        let port = |die: &DiePlan| Port {
+            inward: Pipe::default(),
+            outward: Pipe::default(),
             io_die: die.io_die,
             latency: die.memory_latency,
         };
@@ -93,8 +97,8 @@ impl Fabric {
             is_displaced: false,
             line_shift: hardware.l2_shift,
             memory_cache_latency: hardware.cycles(timing.memory_cache_latency_ns),
-            hbm: vec![Pipe::default(); channels as usize],
-            hbm_piece: hardware.piece_at(hbm_gbs / f64::from(channels)),
+            memory_cache_channels: Channels::new(hardware, channels, cache_gbs),
+            hbm: Channels::new(hardware, channels, hbm_gbs),
             hbm_latency: hardware.cycles(timing.hbm_latency_ns),
             atomic_units: vec![Pipe::default(); channels as usize],
             atomic: Span::of(timing.atomic_cycles),
@@ -118,8 +122,9 @@ impl Fabric {
         let port = &mut self.ports[die];
         let is_far = place.piece / PIECES_IN_IO_DIE % self.io_dies != port.io_die;
         let distance = port.latency + if is_far { self.io_die_latency } else { 0 };
-        let mut accepted =
-            at.max(port.pipe.book(window, if is_read { self.read_piece } else { self.write_piece }.times(pieces)));
+        let (pipe, piece) =
+            if is_read { (&mut port.inward, self.read_piece) } else { (&mut port.outward, self.write_piece) };
+        let mut accepted = at.max(pipe.book(window, piece.times(pieces)));
         if let Transfer::Atomic(rounds) = transfer {
             let unit = deal(place.piece, self.atomic_units.len() as u32) as usize;
             accepted = accepted.max(self.atomic_units[unit].book(window, self.atomic.times(rounds * self.crowding)));
@@ -139,28 +144,26 @@ impl Fabric {
     /// Returns when its turn came, and the latency.
     fn reach_hbm(&mut self, transfer: Transfer, piece: u32, pieces: u32, window: u64) -> (u64, u64) {
         let (near, far) = (self.memory_cache_latency, self.memory_cache_latency + self.hbm_latency);
-        let Some(cache) = &mut self.memory_cache else { return (self.book_hbm(piece, pieces, window), far) };
-        let (line, dirties, whole_line) = (piece >> self.line_shift, transfer != Transfer::Read, 1 << self.line_shift);
+        let (dirties, crowding) = (transfer != Transfer::Read, self.crowding);
+        let Some(cache) = &mut self.memory_cache else {
+            return (self.hbm.book(piece, pieces * crowding, dirties, window), far);
+        };
+        let (line, whole_line) = (piece >> self.line_shift, crowding << self.line_shift);
         let set = deal(line, cache.sets());
+        let mut turn = self.memory_cache_channels.book(piece, pieces * crowding, dirties, window);
         if let Some(dirty) = cache.find(set, line) {
             *dirty |= dirties;
-            return (window, near);
+            return (turn, near);
         }
         // A stream that goes on as it did evicts a dirty line for each that it brings in.
         let unseen = self.is_displaced.then_some((line, dirties));
-        let mut turn = window;
         if let Some((evicted, true)) = cache.insert(set, line, dirties).or(unseen) {
-            turn = self.book_hbm(evicted << self.line_shift, whole_line, window);
+            turn = turn.max(self.hbm.book(evicted << self.line_shift, whole_line, true, window));
         }
         match transfer {
             Transfer::Write => (turn, near),
-            _ => (turn.max(self.book_hbm(piece, whole_line, window)), far),
+            _ => (turn.max(self.hbm.book(piece, whole_line, false, window)), far),
         }
-    }
-
-    fn book_hbm(&mut self, piece: u32, pieces: u32, window: u64) -> u64 {
-        let channel = deal(piece / PIECES_IN_CHANNEL, self.hbm.len() as u32);
-        self.hbm[channel as usize].book(window, self.hbm_piece.times(pieces * self.crowding))
     }
 
     /// Empties the memory-side cache, if so many lines of traffic would have pushed out all that it holds.
