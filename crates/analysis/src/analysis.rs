@@ -1,13 +1,17 @@
 //! One recording and one request in, every figure of a report out.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
+use serde_json::Value;
+use wavetank_machine::Machine;
 use wavetank_recording::{Layout, Origin, Recording, System};
 
 use crate::activity::Meter;
 use crate::diagnosis::Diagnosis;
 use crate::filters::{DispatchFilter, KernelFilter};
+use crate::hotspots::{Hotspots, Listing};
 use crate::kernels::{DispatchSummary, KernelSummary};
 use crate::metrics::{Average, Block, BlockFilter, Evaluator, Normalisation};
 use crate::roofline::Roofline;
@@ -25,6 +29,8 @@ pub struct Request {
     pub average: Average,
     /// How many of the selected kernels get a diagnosis, from the top. `None` is all.
     pub max_diagnoses: Option<usize>,
+    /// Whether to list every line and instruction of the selected kernels.
+    pub hotspots: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -35,6 +41,9 @@ pub struct Analysis {
     pub layout: Layout,
     /// Block 1.
     pub system: System,
+    /// Of the machine that it was simulated on, by the keys that `--set` takes.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub parameters: BTreeMap<String, Value>,
     pub normalisation: Normalisation,
     pub average: Average,
     /// Block 0: the kernels that pass the dispatch and GPU filters, by total time. The kernel filter only marks them,
@@ -50,6 +59,9 @@ pub struct Analysis {
     pub roofline: Roofline,
     /// In the order of `kernels`.
     pub diagnoses: Vec<Diagnosis>,
+    /// If they were asked for, and the recording is simulated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hotspots: Option<Hotspots>,
     /// The reader's, and then the analysis's own.
     pub warnings: Vec<String>,
     /// For each of `dispatches`, its row in the recording, as [`Evaluator::new`] takes them.
@@ -78,24 +90,32 @@ pub fn analyse(recording: &Recording, request: &Request) -> Result<Analysis, Sel
     let selection = Selection::new(recording, request)?;
     let meter = Meter::new(recording);
     let mut roofline = Roofline::new(recording, &meter.chip, recording.dispatches[selection.rows[0]].gpu);
+    let listing = Listing::new(recording);
     let mut diagnoses = Vec::new();
     for kernel in selection.kernels.iter().filter(|kernel| kernel.selected) {
         let activity = meter.activity(&kernel.rows);
         roofline.plot(kernel.index, &activity);
         if request.max_diagnoses.is_none_or(|most| diagnoses.len() < most) {
-            diagnoses.push(Diagnosis::new(kernel.index, &activity));
+            // The tallies of instructions cover every dispatch, so they cannot speak for just some.
+            let sites = listing.sites(kernel).filter(|sites| sites.dispatches() <= kernel.count as u64);
+            diagnoses.push(Diagnosis::new(kernel.index, &activity, sites.as_ref()));
         }
     }
     roofline.annotate();
     let evaluator = Evaluator::new(recording, &selection.rows, request.normalisation, request.average);
+    let parameters = meter.chip.simulated.iter().flat_map(Machine::parameters);
     let negative = meter.negative_counts(&selection.rows);
     let warnings = recording.warnings.iter().chain(&selection.warnings).chain(&meter.chip.assumptions).chain(&negative);
+    let is_unreadable = recording.machine_file.is_some() && meter.chip.simulated.is_none();
+    let unreadable =
+        is_unreadable.then(|| "its machine file is damaged, so it is left out; `wavetank gpu show` says how".into());
     Ok(Analysis {
         name: recording.name.clone(),
         path: recording.path.clone(),
         origin: recording.origin.clone(),
         layout: recording.layout,
         system: recording.system.clone(),
+        parameters: parameters.map(|parameter| (parameter.key, parameter.value)).collect(),
         normalisation: request.normalisation,
         average: request.average,
         dispatches: selection.dispatches(recording),
@@ -103,7 +123,8 @@ pub fn analyse(recording: &Recording, request: &Request) -> Result<Analysis, Sel
         cycle_inflation: meter.activity(&selection.rows).cycle_inflation(),
         roofline,
         diagnoses,
-        warnings: warnings.cloned().collect(),
+        hotspots: request.hotspots.then(|| Hotspots::new(recording, &listing, &selection.kernels)).flatten(),
+        warnings: warnings.cloned().chain(unreadable).collect(),
         kernels: selection.kernels,
         rows: selection.rows,
     })

@@ -1,8 +1,9 @@
 //! Sets runs beside a baseline. Metrics are matched by key and kernels by name, since ids and places differ.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::analysis::Analysis;
 use crate::kernels::{KernelSummary, plain_name};
@@ -17,7 +18,16 @@ pub struct Comparison {
     pub kernels: Vec<ComparedKernel>,
     /// The baseline's tables, with the rows and tables that only other runs have at their ends.
     pub blocks: Vec<ComparedBlock>,
+    /// Those in which the simulated runs' machines differ.
+    pub parameters: Vec<ComparedParameter>,
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ComparedParameter {
+    pub key: String,
+    /// `None` for a run whose machine lacks it, or is real.
+    pub values: Vec<Option<Value>>,
 }
 
 /// One figure in each run.
@@ -99,7 +109,16 @@ pub fn compare(baseline: &Analysis, others: &[Analysis]) -> Comparison {
         }
     }
     let total_ns = Compared::new(runs.iter().map(total).collect());
-    Comparison { total_ns, kernels, blocks: compare_blocks(&runs), warnings }
+    Comparison { total_ns, kernels, blocks: compare_blocks(&runs), parameters: compare_parameters(&runs), warnings }
+}
+
+fn compare_parameters(runs: &[&Analysis]) -> Vec<ComparedParameter> {
+    let machines: Vec<_> = runs.iter().map(|run| &run.parameters).filter(|machine| !machine.is_empty()).collect();
+    let keys: BTreeSet<&String> = machines.iter().flat_map(|machine| machine.keys()).collect();
+    let differing =
+        keys.into_iter().filter(|key| machines.iter().any(|other| other.get(*key) != machines[0].get(*key)));
+    let values = |key| runs.iter().map(|run| run.parameters.get::<String>(key).cloned()).collect();
+    differing.map(|key| ComparedParameter { key: key.clone(), values: values(key) }).collect()
 }
 
 fn compare_kernels(runs: &[&Analysis]) -> Vec<ComparedKernel> {

@@ -37,6 +37,8 @@ pub struct DispatchSummary {
     /// In work-items.
     pub grid_size: Option<u64>,
     pub workgroup_size: Option<u64>,
+    /// It was simulated, and a sample of its workgroups or an earlier dispatch like it stands for it.
+    pub is_extrapolated: bool,
 }
 
 impl DispatchSummary {
@@ -49,6 +51,7 @@ impl DispatchSummary {
             duration_ns: duration(dispatch),
             grid_size: dispatch.grid_size,
             workgroup_size: dispatch.workgroup_size,
+            is_extrapolated: dispatch.is_extrapolated,
         }
     }
 }

@@ -9,6 +9,7 @@ mod condition;
 mod diagnosis;
 mod filters;
 mod formula;
+mod hotspots;
 mod kernels;
 mod metrics;
 mod roofline;
@@ -17,13 +18,15 @@ mod text;
 
 pub use analysis::{Analysis, Request, analyse};
 pub use comparison::{
-    Compared, ComparedBlock, ComparedKernel, ComparedRow, ComparedTable, Comparison, compare, percent_change,
+    Compared, ComparedBlock, ComparedKernel, ComparedParameter, ComparedRow, ComparedTable, Comparison, compare,
+    percent_change,
 };
 pub use condition::{Condition, ConditionError, Outcome, Run};
 pub use diagnosis::{
-    Bound, Diagnosis, Evidence, Finding, FindingKind, Occupancy, Severity, SourceLocation, Unit, Utilisation, Verdict,
+    Bound, Diagnosis, Evidence, Finding, FindingKind, Location, Occupancy, Severity, Unit, Utilisation, Verdict,
 };
 pub use filters::{DispatchFilter, FilterError, KernelFilter, NamePattern, Ranges};
+pub use hotspots::{Cost, Hotspots, InstructionCost, KernelHotspots, LineCost};
 pub use kernels::{DispatchSummary, KernelSummary, plain_name};
 pub use metrics::{
     Average, Blank, Block, BlockFilter, Cell, Evaluator, Explanation, Input, MetricRef, Normalisation, Row, Table,

@@ -54,6 +54,8 @@ pub struct Recording {
     pub ceilings: Vec<MeasuredCeilings>,
     /// The blocks that the run was limited to, as ids (`2`, `11.2`). Empty means all.
     pub shown_blocks: Vec<String>,
+    /// The text of the machine file that it was simulated on.
+    pub machine_file: Option<String>,
     /// Empty unless it is simulated.
     pub code: Code,
     /// The copies of a simulated recording's timeline.
@@ -82,6 +84,7 @@ impl Recording {
             counters,
             ceilings: Vec::new(),
             shown_blocks: Vec::new(),
+            machine_file: None,
             code: Code::default(),
             copies: Vec::new(),
             warnings: Vec::new(),

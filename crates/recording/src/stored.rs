@@ -147,10 +147,18 @@ pub fn add(recording: &mut Recording, manifest: Manifest, log: &Log) {
         Ok(code) => recording.code = code,
         Err(error) => log.warn(error),
     }
+    match machine_file(&recording.path.join(MACHINE)) {
+        Ok(text) => recording.machine_file = text,
+        Err(error) => log.warn(error),
+    }
     match load(&recording.path.join(TIMELINE)) {
         Ok(timeline) => recording.copies = timeline.map(copies).unwrap_or_default(),
         Err(error) => log.warn(error),
     }
+}
+
+fn machine_file(path: &Path) -> Result<Option<String>, Error> {
+    Ok(load::<serde_json::Value>(path)?.map(|file| file.to_string()))
 }
 
 fn code(path: &Path, names: &[String]) -> Result<Code, Error> {

@@ -2,6 +2,7 @@
 //!
 //! Each view takes the analyses of one or more runs. With several, the first is the baseline.
 
+mod hotspot_sheet;
 mod json;
 mod number;
 mod roofline;
@@ -10,14 +11,16 @@ mod spreadsheet;
 mod terminal;
 mod text;
 
-use wavetank_analysis::{Block, BlockFilter, DispatchSummary, Evaluator, Precision, Run};
+use wavetank_analysis::{Block, BlockFilter, DispatchSummary, Evaluator, KernelHotspots, Precision, Run};
 
+pub use hotspot_sheet::write_hotspots_csv;
 pub use json::{FORMAT_VERSION, write_json, write_json_report};
 pub use number::TimeUnit;
 pub use roofline::svg::write as write_roofline_svg;
 pub use spreadsheet::{table_files, write_catalogue_csv, write_csv, write_dispatches_csv};
 pub use terminal::{
-    summary_blocks, write_catalogue, write_dispatch_tables, write_explanation, write_stats, write_summary, write_tables,
+    summary_blocks, write_catalogue, write_dispatch_tables, write_explanation, write_hotspots, write_stats,
+    write_summary, write_tables,
 };
 pub use text::printable;
 
@@ -28,6 +31,24 @@ const DISPATCH_LIST: (&str, &str) = ("0.2", "Dispatch List");
 const SYSTEM_INFO: (&str, &str) = ("1.1", "System Info");
 const CEILINGS: (&str, &str) = ("4.1", "Roofline Ceilings");
 const POINTS: (&str, &str) = ("4.2", "Roofline Points");
+
+/// What to say of a recording from hardware, after its name.
+pub const NO_HOTSPOTS: &str = "has no hotspots: it was recorded on a GPU, whose counters cover whole dispatches. To get \
+                               them, compile with -g and simulate the program: wavetank profile -n NAME -- PROGRAM";
+
+/// What hotspots are listed by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grain {
+    /// Or instructions, where the code has no line table.
+    Lines,
+    Instructions,
+}
+
+impl Grain {
+    fn is_by_line(self, kernel: &KernelHotspots) -> bool {
+        self == Self::Lines && !kernel.lines.is_empty()
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Options {

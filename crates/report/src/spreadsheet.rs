@@ -13,21 +13,21 @@ use crate::{CEILINGS, DISPATCH_LIST, Options, POINTS, SYSTEM_INFO, TOP_KERNELS, 
 
 const COLUMNS: [&str; 8] = ["normalisation", "metric_id", "block", "table", "metric", "column", "unit", "value"];
 /// Every row of a dispatch repeats its kernel's name, so a longer one is whole only in the rows of block 0.
-const REPEATED_NAME: usize = 256;
+pub(crate) const REPEATED_NAME: usize = 256;
 const TOP_STATS: &str = "Top Stats";
 
 /// A leading apostrophe keeps a spreadsheet from running the text as a formula.
-fn inert(text: &str) -> String {
+pub(crate) fn inert(text: &str) -> String {
     let text = one_line(text);
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }
 
-fn number(value: Option<f64>) -> String {
+pub(crate) fn number(value: Option<f64>) -> String {
     value.filter(|value| value.is_finite()).map(|value| (value + 0.0).to_string()).unwrap_or_default()
 }
 
 /// Keeps the kind of an I/O error, so that a closed pipe is still known as one.
-fn io_error(error: csv::Error) -> Error {
+pub(crate) fn io_error(error: csv::Error) -> Error {
     match error.into_kind() {
         csv::ErrorKind::Io(error) => error,
         other => Error::other(format!("{other:?}")),

@@ -52,10 +52,24 @@ pub fn shorten(text: &str, columns: usize) -> String {
     head.into_iter().chain(['…']).chain(tail.into_iter().rev()).collect()
 }
 
+/// Cuts off the end, where a line of code has its comment.
+pub fn clip(text: &str, columns: usize) -> String {
+    let text = one_line(text);
+    if within(text.chars(), columns).len() == text.chars().count() {
+        return text;
+    }
+    within(text.chars(), columns.saturating_sub(1)).into_iter().chain(['…']).collect()
+}
+
 /// A kernel's name without what the profiler adds and, if it is too long, without its parameters.
 pub fn kernel_name(recorded: &str, columns: usize) -> String {
     let name = tidy_name(recorded);
     shorten(if width(&name) > columns { without_parameters(&name) } else { &name }, columns)
+}
+
+/// A source line, by the name of its file alone.
+pub fn place(path: &str, line: u32) -> String {
+    format!("{}:{line}", path.rsplit('/').next().unwrap_or(path))
 }
 
 pub fn tidy_name(recorded: &str) -> String {
@@ -109,6 +123,7 @@ mod tests {
     fn wide_characters_and_marks_fit() {
         for columns in 1..20 {
             assert!(width(&shorten(&"核".repeat(30), columns)) <= columns);
+            assert!(width(&clip(&"核\t".repeat(30), columns)) <= columns);
             assert!(shorten(&"\u{301}".repeat(5000), columns).len() < 200);
         }
     }

@@ -61,6 +61,7 @@ examples! {
     nbody on mi300x, machine_file;
     reduction on mi300x, machine_file, mi210;
     scan on mi300x, machine_file;
+    slow_and_fast on mi300x;
     softmax on mi300x, machine_file;
     spmv on mi300x, machine_file;
     stencil on mi300x, machine_file;

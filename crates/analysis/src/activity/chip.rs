@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use wavetank_machine::{ComputeUnit, KernelResources, Machine, Occupancy};
-use wavetank_recording::{Architecture, System};
+use wavetank_recording::{Architecture, Recording};
 
 use crate::roofline::{MemoryLevel, Precision};
 
@@ -23,13 +23,15 @@ pub struct Chip {
     pub instruction_caches: f64,
     pub wave_slots: u32,
     hbm_gb_per_s: f64,
-    machine: &'static Machine,
+    /// What it was simulated on, if the recording says.
+    pub simulated: Option<Machine>,
     /// Which figures the recording lacks, and what stands in for them.
     pub assumptions: Option<String>,
 }
 
 impl Chip {
-    pub fn new(system: &System) -> Self {
+    pub fn new(recording: &Recording) -> Self {
+        let system = &recording.system;
         let architecture = system.architecture;
         let machine = typical_machine(architecture);
         let given = |name: &str| system.number(name).filter(|&value| value > 0.0);
@@ -57,7 +59,7 @@ impl Chip {
             instruction_caches: given("sqc_per_gpu").unwrap_or(cus / 2.0),
             wave_slots: given("max_waves_per_cu").map_or(machine.compute_unit().num_wf_slots, |n| n.ceil() as u32),
             hbm_gb_per_s,
-            machine,
+            simulated: recording.machine_file.as_ref().and_then(|text| Some(Machine::parse(text, "").ok()?.0)),
             assumptions: (!assumed.is_empty()).then(|| {
                 let (figures, model) = (assumed.join(" and "), machine.name());
                 format!("sysinfo.csv is incomplete, so verdicts and the roofline assume {figures}, as on an {model}")
@@ -66,8 +68,9 @@ impl Chip {
     }
 
     pub fn occupancy(&self, kernel: &KernelResources) -> Occupancy {
-        let cu = ComputeUnit { num_wf_slots: self.wave_slots, ..*self.machine.compute_unit() };
-        self.machine.occupancy_on(&cu, kernel)
+        let machine = self.simulated.as_ref().unwrap_or_else(|| typical_machine(self.architecture));
+        let cu = ComputeUnit { num_wf_slots: self.wave_slots, ..*machine.compute_unit() };
+        machine.occupancy_on(&cu, kernel)
     }
 
     pub fn has_infinity_cache(&self) -> bool {

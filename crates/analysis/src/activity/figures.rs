@@ -4,7 +4,7 @@
 use wavetank_recording::Architecture;
 
 use super::Counter::*;
-use super::{Activity, ratio};
+use super::{Activity, WAVE_SIZE, ratio};
 use crate::roofline::MemoryLevel;
 
 pub struct Figure {
@@ -108,6 +108,11 @@ figures! {
     REQUESTS_PER_LOAD "l2_requests_per_load" "L2 requests per load" "" = |a| ratio(a.total(L2Reads)?, a.loads()?);
     REQUESTS_PER_STORE "l2_requests_per_store" "L2 requests per store" "" = |a| ratio(a.total(L2Writes)?, a.stores()?);
     LOADS_PER_WAVE "loads_per_wave" "Loads per wave" "" = |a| ratio(a.loads()?, a.waves()?);
+    // The counters do not give a load's width, so each is taken as a dword for every lane.
+    LOAD_REUSE "load_reuse" "Bytes loaded over bytes brought into the L1" "x" = |a| {
+        let lanes = a.get(ACTIVE_LANES).unwrap_or(WAVE_SIZE);
+        ratio(4.0 * lanes * a.loads()?, a.l2_read_bytes()?)
+    };
     // From MI300 on, scratch has instructions of its own, which are counted with the global ones.
     SCRATCH_SHARE "scratch_share" "Scratch among memory instructions" "%" = |a| {
         let buffer = a.total(BufferInstructions).filter(|_| a.chip.architecture < Architecture::Gfx942)?;

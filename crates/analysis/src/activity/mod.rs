@@ -42,7 +42,7 @@ pub struct Activity<'a> {
 
 impl<'a> Meter<'a> {
     pub fn new(recording: &'a Recording) -> Self {
-        let chip = Chip::new(&recording.system);
+        let chip = Chip::new(recording);
         let column = |name: &str| recording.counters.column(name);
         let channels = (0..chip.l2_channels as usize).map(|channel| column(&format!("TCC_REQ[{channel}]")));
         Self {

@@ -1,8 +1,11 @@
 //! How near each unit is to its peak.
 
+use wavetank_recording::Stall;
+
 use super::{Unit, Utilisation};
 use crate::activity::figures::*;
 use crate::activity::{Activity, Counter, L1_ACCESS_BYTES};
+use crate::hotspots::{Cost, Sites};
 use crate::roofline::MemoryLevel;
 
 /// What a dispatch takes however little it does. AMD measured 2.4 us for a kernel of one store on MI250.
@@ -48,10 +51,12 @@ pub struct Load {
     pub bars: Vec<Utilisation>,
     /// The part of the mean dispatch's duration that is fixed cost, from 0 to 1.
     pub launch_share: f64,
+    /// Where the waves' time went. Only a simulated recording tells the kinds of wait apart.
+    pub waves: Option<Cost>,
 }
 
 impl Load {
-    pub fn new(activity: &Activity) -> Self {
+    pub fn new(activity: &Activity, sites: Option<&Sites>) -> Self {
         let (chip, cu_ghz) = (activity.chip, activity.chip.cus * activity.ghz());
         let bar = |unit: Unit| {
             let percent = activity.get(unit.gauge().0)?;
@@ -67,7 +72,11 @@ impl Load {
             Some(Utilisation { unit, name: unit.name(), percent, achieved, peak, rate_unit, is_impossible })
         };
         let launch_share = activity.mean_ns().map_or(0.0, |ns| (LAUNCH_NS / ns).min(1.0));
-        Self { bars: MEASURED_UNITS.into_iter().filter_map(bar).collect(), launch_share }
+        Self {
+            bars: MEASURED_UNITS.into_iter().filter_map(bar).collect(),
+            launch_share,
+            waves: sites.map(Sites::total),
+        }
     }
 
     pub fn bar(&self, unit: Unit) -> Option<&Utilisation> {
@@ -90,6 +99,19 @@ impl Load {
         let mut bars: Vec<_> = self.bars.iter().filter(|bar| self.pressure(bar.unit) / running >= SATURATED).collect();
         bars.sort_by(|a, b| b.percent.total_cmp(&a.percent));
         bars
+    }
+
+    /// The unit that waves queue for during most of their time. More waves would only lengthen the queue.
+    pub fn queued_for(&self) -> Option<Unit> {
+        let waves = self.waves.as_ref().filter(|waves| waves.activity_percent() >= Some(SATURATED))?;
+        match waves.main_stall? {
+            Stall::VectorAluBusy => Some(Unit::Valu),
+            Stall::MatrixBusy => Some(Unit::Matrix),
+            Stall::ScalarBusy => Some(Unit::Scalar),
+            Stall::LdsBusy => Some(Unit::Lds),
+            Stall::VectorMemoryBusy => Some(Unit::L1),
+            _ => None,
+        }
     }
 
     pub fn is_mostly_launch(&self) -> bool {

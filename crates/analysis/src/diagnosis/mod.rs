@@ -10,12 +10,13 @@ pub use types::*;
 
 use crate::activity::Activity;
 use crate::activity::figures::Figure;
+use crate::hotspots::Sites;
 
 impl Diagnosis {
-    pub(crate) fn new(kernel: usize, activity: &Activity) -> Self {
-        let load = Load::new(activity);
-        let verdict = verdict::judge(activity, &load);
-        let findings = findings::find(activity, &load, &verdict);
+    pub(crate) fn new(kernel: usize, activity: &Activity, sites: Option<&Sites>) -> Self {
+        let load = Load::new(activity, sites);
+        let verdict = verdict::judge(activity, &load, sites);
+        let findings = findings::find(activity, &load, &verdict, sites);
         Self { kernel, verdict, speed_of_light: load.bars, occupancy: occupancy(activity), findings }
     }
 }

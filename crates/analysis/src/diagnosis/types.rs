@@ -28,6 +28,8 @@ pub struct Verdict {
     pub evidence: Vec<Evidence>,
     /// What the recording gave no means to judge, each with the reason.
     pub not_judged: Vec<String>,
+    /// Where the waves spend most of their time. Hardware counters name no place.
+    pub locations: Vec<Location>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -139,14 +141,18 @@ pub struct Finding {
     pub advice: String,
     pub evidence: Vec<Evidence>,
     /// The places to blame, the worst first. Hardware counters name none.
-    pub locations: Vec<SourceLocation>,
+    pub locations: Vec<Location>,
 }
 
+/// A source line or, where the code has none, an instruction.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct SourceLocation {
-    pub file: String,
-    pub line: u32,
-    /// This place's part of what the finding counts, in percent.
+pub struct Location {
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub address: Option<u64>,
+    /// Of the line, if its file could be read, or of the instruction.
+    pub text: Option<String>,
+    /// This place's part of what is counted, in percent.
     pub share_percent: f64,
 }
 
@@ -175,6 +181,7 @@ pub enum FindingKind {
     ShortWaves,
     UnevenL2Channels,
     LowCacheHitRate,
+    RepeatedLoads,
     Atomics,
     RemoteTraffic,
     UncachedTraffic,

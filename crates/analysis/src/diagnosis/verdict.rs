@@ -4,6 +4,7 @@ use super::load::{LAUNCH_NS, Load, MEASURED_UNITS, REMOTE_GB_PER_S, SATURATED};
 use super::{Bound, Unit, Utilisation, Verdict, evidence};
 use crate::activity::Activity;
 use crate::activity::figures::*;
+use crate::hotspots::Sites;
 use crate::text::{number, time};
 
 /// Four waves on each SIMD hide most latencies; more add little.
@@ -17,16 +18,35 @@ const CLOSE_SECOND: f64 = 10.0;
 /// Without these, low figures elsewhere prove nothing.
 const ESSENTIAL_UNITS: [Unit; 2] = [Unit::Valu, Unit::Hbm];
 
-pub fn judge(activity: &Activity, load: &Load) -> Verdict {
-    let rules =
-        [untimed, impossible, saturated, remote, too_short, too_few_workgroups, unmeasured, idle, too_few_waves];
+pub fn judge(activity: &Activity, load: &Load, sites: Option<&Sites>) -> Verdict {
+    let rules = [
+        untimed,
+        impossible,
+        saturated,
+        remote,
+        too_short,
+        too_few_workgroups,
+        unmeasured,
+        idle,
+        queued,
+        too_few_waves,
+    ];
     let verdict = rules.iter().find_map(|rule| rule(activity, load)).unwrap_or_else(|| latency(activity, load));
-    Verdict { not_judged: not_judged(activity, load), ..verdict }
+    let locations = sites.map(|sites| sites.blame(|instruction| instruction.tally.cycles() as f64)).unwrap_or_default();
+    Verdict { not_judged: not_judged(activity, load), locations, ..verdict }
 }
 
 fn verdict(bound: Bound, headline: &str, explanation: String, activity: &Activity, figures: &[&Figure]) -> Verdict {
     let evidence = evidence(activity, figures);
-    Verdict { bound, unit: None, headline: headline.into(), explanation, evidence, not_judged: Vec::new() }
+    Verdict {
+        bound,
+        unit: None,
+        headline: headline.into(),
+        explanation,
+        evidence,
+        not_judged: Vec::new(),
+        locations: Vec::new(),
+    }
 }
 
 fn untimed(activity: &Activity, _: &Load) -> Option<Verdict> {
@@ -43,10 +63,8 @@ fn impossible(activity: &Activity, load: &Load) -> Option<Verdict> {
     Some(verdict(Bound::Unknown, "No verdict", explanation, activity, &[bar.unit.gauge().0, DURATION]))
 }
 
-fn saturated(activity: &Activity, load: &Load) -> Option<Verdict> {
-    let saturated = load.saturated();
-    let (first, rest) = saturated.split_first()?;
-    let (bound, headline) = match first.unit {
+fn bound_by(unit: Unit) -> (Bound, &'static str) {
+    match unit {
         Unit::Valu => (Bound::Compute, "Compute-bound: vector ALU"),
         Unit::Matrix => (Bound::Compute, "Compute-bound: matrix cores"),
         Unit::Scalar => (Bound::Compute, "Compute-bound: scalar unit"),
@@ -54,7 +72,13 @@ fn saturated(activity: &Activity, load: &Load) -> Option<Verdict> {
         Unit::L1 => (Bound::Memory, "Memory-bound: vector L1"),
         Unit::L2 => (Bound::Memory, "Memory-bound: L2 bandwidth"),
         Unit::Hbm | Unit::Remote => (Bound::Memory, "Memory-bound: HBM bandwidth"),
-    };
+    }
+}
+
+fn saturated(activity: &Activity, load: &Load) -> Option<Verdict> {
+    let saturated = load.saturated();
+    let (first, rest) = saturated.split_first()?;
+    let (bound, headline) = bound_by(first.unit);
     let mut explanation = capitalised(&describe(first));
     let mut figures = vec![first.unit.gauge().0];
     figures.extend(
@@ -130,6 +154,23 @@ fn idle(activity: &Activity, _: &Load) -> Option<Verdict> {
     Some(verdict(bound, headline, explanation, activity, &[CU_BUSY, DURATION, ACHIEVED_WAVES]))
 }
 
+/// What holds the waves up most, in a few words and in a sentence.
+fn main_stall(load: &Load) -> Option<(&'static str, String)> {
+    let waves = load.waves.as_ref().filter(|waves| waves.main_stall.is_some())?;
+    let (what, share) = (waves.activity(), waves.activity_percent()?);
+    Some((what, format!("Waves spend {share:.0}% of their time {what}.")))
+}
+
+/// The counters miss what slows a unit without adding to its work, such as lines that contend for one tag memory.
+fn queued(activity: &Activity, load: &Load) -> Option<Verdict> {
+    let (unit, (_, explanation)) = (load.queued_for()?, main_stall(load)?);
+    let (bound, headline) = bound_by(unit);
+    Some(Verdict {
+        unit: Some(unit),
+        ..verdict(bound, headline, explanation, activity, &[ISSUE_WAITING, unit.gauge().0])
+    })
+}
+
 fn too_few_waves(activity: &Activity, load: &Load) -> Option<Verdict> {
     let launched = activity.get(LAUNCHED_WAVES)?;
     let fit = activity.launch.fit.map(|(_, fit)| fit).filter(|fit| f64::from(fit.waves_per_cu) <= launched);
@@ -163,9 +204,11 @@ fn latency(activity: &Activity, load: &Load) -> Verdict {
         ),
         _ => ("Latency-bound", String::new()),
     };
+    let exact = main_stall(load).map(|(what, sentence)| (format!("Latency-bound: {what}"), format!(" {sentence}")));
+    let (headline, cause) = exact.unwrap_or((headline.into(), cause));
     let mut figures = vec![WAITING, ISSUE_WAITING, ACHIEVED_WAVES];
     figures.extend(load.busiest().map(|bar| bar.unit.gauge().0));
-    verdict(Bound::Latency, headline, format!("{}.{cause}", nothing_saturated(load)), activity, &figures)
+    verdict(Bound::Latency, &headline, format!("{}.{cause}", nothing_saturated(load)), activity, &figures)
 }
 
 fn nothing_saturated(load: &Load) -> String {

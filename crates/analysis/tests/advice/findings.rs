@@ -11,6 +11,13 @@ fn each_fault_is_found_and_its_clean_twin_is_not_accused() {
     // The kind, what the twins share, and the one figure in which they differ: faulty, then clean.
     let busy_loop = [BUSY_VALU, LOOPING].concat();
     let thin_loop = [&LOOPING[..], &[("TCP_TOTAL_CACHE_ACCESSES_sum", 6e6)]].concat();
+    let reloading = [
+        ("ns", 1e7),
+        ("SQ_BUSY_CU_CYCLES", 1e9),
+        ("SQ_INSTS_VMEM_RD", 4e6),
+        ("SQ_INSTS_LDS", 0.0),
+        ("TCC_EA_RDREQ_sum", 2e5),
+    ];
     let cases: &[(_, &[Edit], _, _, _)] = &[
         (BankConflicts, &[], "SQ_LDS_BANK_CONFLICT", 8e6, 1e5),
         (PoorCoalescing, &[], "TCP_TOTAL_CACHE_ACCESSES_sum", 32e6, 8e6),
@@ -20,6 +27,7 @@ fn each_fault_is_found_and_its_clean_twin_is_not_accused() {
         (Divergence, &[("SQ_THREAD_CYCLES_VALU", 32e7)], "size", 64.0, 32.0),
         (TooFewWorkgroups, &[], "workgroups", 20.0, 800.0),
         (TailEffect, &[], "workgroups", 850.0, 1600.0),
+        (TailEffect, &[("workgroups", 1000.0)], "SQ_LDS_IDX_ACTIVE", 1e7, 7e7),
         (LoadImbalance, &[], "SQ_BUSY_CU_CYCLES", 4e7, 9e7),
         (LowOccupancy, &[], "vgprs", 256.0, 128.0),
         (LowOccupancy, &[], "lds", 65536.0, 8192.0),
@@ -28,6 +36,9 @@ fn each_fault_is_found_and_its_clean_twin_is_not_accused() {
         (ShortWaves, &[], "SQ_INSTS", 64e4, 64e5),
         (UnevenL2Channels, &[], "TCC_REQ[2]", 5e6, 6e5),
         (LowCacheHitRate, &thin_loop, "TCC_EA_RDREQ_sum", 5e5, 5e6),
+        (RepeatedLoads, &reloading, "SQ_INSTS_LDS", 0.0, 3e7),
+        (RepeatedLoads, &reloading, "TCP_TCC_READ_REQ_sum", 1e6, 16e6),
+        (RepeatedLoads, &reloading, "TCC_EA_RDREQ_sum", 2e5, 16e5),
         (Atomics, &[], "TCP_TCC_ATOMIC_WITHOUT_RET_REQ_sum", 1e6, 8e3),
         (RemoteTraffic, &[("TCC_EA_WRREQ_DRAM_sum", 4e5)], "TCC_EA_RDREQ_DRAM_sum", 1e5, 1599e3),
         (UncachedTraffic, &[], "TCC_EA_RD_UNCACHED_32B_sum", 32e5, 500.0),

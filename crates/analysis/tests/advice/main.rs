@@ -2,6 +2,7 @@
 
 mod conditions;
 mod findings;
+mod hotspots;
 mod reference;
 mod rig;
 mod selection;

@@ -2,14 +2,16 @@
 
 use std::io::Result;
 
-use wavetank_analysis::{Analysis, Compared, Comparison, Diagnosis, Finding, Unit};
+use serde_json::Value;
+use wavetank_analysis::{Analysis, Compared, ComparedParameter, Comparison, Diagnosis, Finding, Unit};
 
-use super::diagnosis::{describe_occupancy, severity_ink, share_of_peak, titles, write_title};
+use super::diagnosis::{describe_occupancy, severity_ink, share_of_peak, titles, write_location, write_title};
 use super::page::bar;
 use super::summary::{Room, time};
 use super::{Fit, Grid, Ink, Line, Page};
 use crate::number::{BLANK, change, fixed, rounded};
 use crate::sheet::side_by_side;
+use crate::text::shorten;
 use crate::{Options, letter};
 
 /// The tables that are searched for the largest changes: speed of light, launch figures and instruction mix.
@@ -24,6 +26,7 @@ pub fn write(
     room: &Room,
     options: &Options,
 ) -> Result<()> {
+    write_parameters(page, comparison, room.changes.max(1))?;
     write_times(page, comparison, room.kernels, options)?;
 
     // The newest run's hottest kernel, beside its namesake in each other run or else the hottest there.
@@ -58,6 +61,29 @@ pub fn write(
 
 fn value_columns(runs: usize) -> Vec<(String, Fit)> {
     side_by_side(runs, letter, |_| "Change".into()).into_iter().map(|heading| (heading, Fit::Right)).collect()
+}
+
+/// Of more than `most`, only the number is given: those machines are different GPUs, not one with a change.
+pub fn write_parameters(page: &mut Page, comparison: &Comparison, most: usize) -> Result<()> {
+    let count = comparison.parameters.len();
+    if count > most {
+        return page.paragraph("", Ink::Dim, &format!("The machines differ in {count} parameters, which -b 1 lists."));
+    }
+    if count == 0 {
+        return Ok(());
+    }
+    let runs = (0..comparison.total_ns.values.len()).map(|run| (letter(run), Fit::Right));
+    let mut grid = Grid::new([("Machine parameter".to_owned(), Fit::Wrap)].into_iter().chain(runs));
+    for ComparedParameter { key, values } in &comparison.parameters {
+        let text = |value: &Option<Value>| match value {
+            Some(Value::String(text)) => shorten(text, 24),
+            Some(Value::Null) | None => BLANK.into(),
+            Some(value) => shorten(&value.to_string(), 24),
+        };
+        grid.row([key.into()].into_iter().chain(values.iter().map(|value| text(value).into())));
+    }
+    page.gap()?;
+    grid.write(page)
 }
 
 pub fn write_times(page: &mut Page, comparison: &Comparison, most: usize, options: &Options) -> Result<()> {
@@ -125,6 +151,7 @@ fn write_findings(page: &mut Page, before: &[Finding], after: &[Finding], runs: 
     for finding in new().take(room.findings) {
         let text = format!("{}. {}", finding.title, finding.detail);
         page.paragraph(severity_ink(finding.severity).on("  New    "), Ink::Plain, &text)?;
+        finding.locations.iter().take(1).try_for_each(|location| write_location(page, "         ", location))?;
     }
     page.paragraph(Ink::Cyan.on("  New    "), Ink::Plain, &titles(new().skip(room.findings)))?;
     page.paragraph(Ink::Dim.on("  Still  "), Ink::Plain, &titles(after.iter().filter(|it| is_in(it, before))))?;

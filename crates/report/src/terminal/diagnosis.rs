@@ -2,13 +2,13 @@
 
 use std::io::Result;
 
-use wavetank_analysis::{Analysis, Bound, Diagnosis, Finding, Occupancy, Severity};
+use wavetank_analysis::{Analysis, Bound, Diagnosis, Finding, Location, Occupancy, Severity};
 
 use super::page::bar;
 use super::summary::Room;
 use super::{Fit, Grid, Ink, Line, Page};
 use crate::number::{fixed, percent, rounded};
-use crate::text::{kernel_name, sentence};
+use crate::text::{clip, kernel_name, place, sentence, shorten, width};
 
 pub fn write(page: &mut Page, analysis: &Analysis, diagnosis: &Diagnosis, room: &Room) -> Result<()> {
     write_title(page, analysis, diagnosis.kernel)?;
@@ -18,6 +18,7 @@ pub fn write(page: &mut Page, analysis: &Analysis, diagnosis: &Diagnosis, room: 
     if !verdict.not_judged.is_empty() {
         page.paragraph("  ", Ink::Dim, &sentence(&format!("not judged: {}", verdict.not_judged.join("; "))))?;
     }
+    verdict.locations.iter().take(1).try_for_each(|location| write_location(page, "  Costliest: ", location))?;
     page.gap()?;
     write_bars(page, diagnosis, room)?;
 
@@ -30,7 +31,7 @@ pub fn write(page: &mut Page, analysis: &Analysis, diagnosis: &Diagnosis, room: 
         return page.paragraph("  ", Ink::Plain, text);
     }
     for (place, finding) in diagnosis.findings.iter().enumerate().take(room.findings) {
-        write_finding(page, place + 1, finding)?;
+        write_finding(page, place + 1, finding, room)?;
     }
     page.paragraph(Ink::Dim.on("  Also (--all): "), Ink::Plain, &titles(diagnosis.findings.iter().skip(room.findings)))
 }
@@ -89,7 +90,7 @@ pub fn severity_ink(severity: Severity) -> Ink {
     }
 }
 
-fn write_finding(page: &mut Page, rank: usize, finding: &Finding) -> Result<()> {
+fn write_finding(page: &mut Page, rank: usize, finding: &Finding, room: &Room) -> Result<()> {
     let saving = match finding.saving_percent {
         saving if saving >= 1.0 && page.width >= 72 => format!("  could save about {}%", fixed(saving, 0)),
         _ => String::new(),
@@ -98,12 +99,17 @@ fn write_finding(page: &mut Page, rank: usize, finding: &Finding) -> Result<()> 
         Line::from(format!("{rank:3}. ")) + severity_ink(finding.severity).on(finding.title) + Ink::Dim.on(saving),
     )?;
     page.paragraph("     ", Ink::Plain, &finding.detail)?;
-    for place in finding.locations.iter().take(3) {
-        page.paragraph(
-            "     ",
-            Ink::Dim,
-            &format!("at {}:{} ({})", place.file, place.line, percent(place.share_percent)),
-        )?;
-    }
+    finding.locations.iter().take(room.places).try_for_each(|location| write_location(page, "     ", location))?;
     page.paragraph(Ink::Green.on("     Try: "), Ink::Plain, &finding.advice)
+}
+
+/// On one line, with as much of its text as fits.
+pub fn write_location(page: &mut Page, lead: &str, location: &Location) -> Result<()> {
+    let name = match (&location.file, location.line) {
+        (Some(file), Some(line)) => shorten(&place(file, line), page.width / 3),
+        _ => format!("{:#x}", location.address.unwrap_or(0)),
+    };
+    let lead = format!("{lead}{name} ({:.0}%)  ", location.share_percent);
+    let text = clip(location.text.as_deref().unwrap_or_default(), page.width.saturating_sub(width(&lead)));
+    page.line(Line::from(lead) + Ink::Cyan.on(text))
 }

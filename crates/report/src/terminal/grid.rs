@@ -1,5 +1,6 @@
 //! Lays out a table to fit the page.
 
+use std::collections::HashMap;
 use std::io::Result;
 use std::ops::Range;
 
@@ -25,15 +26,22 @@ pub enum Fit {
 pub struct Grid {
     columns: Vec<(String, Fit)>,
     rows: Vec<Vec<Line>>,
+    /// By the number of rows above each.
+    captions: HashMap<usize, Line>,
 }
 
 impl Grid {
     pub fn new<T: Into<String>>(columns: impl IntoIterator<Item = (T, Fit)>) -> Self {
-        Self { columns: columns.into_iter().map(|(heading, fit)| (heading.into(), fit)).collect(), rows: Vec::new() }
+        Self { columns: columns.into_iter().map(|(heading, fit)| (heading.into(), fit)).collect(), ..Self::default() }
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = Line>) {
         self.rows.push(cells.into_iter().collect());
+    }
+
+    /// A line below the last row, across all columns.
+    pub fn caption(&mut self, line: Line) {
+        self.captions.insert(self.rows.len(), line);
     }
 
     /// Headings wrap first, then the widest columns that can give way do. Numbers are never cut.
@@ -65,7 +73,7 @@ impl Grid {
     fn part(&self, labels: usize, range: Range<usize>) -> Self {
         let kept = || (0..labels).chain(range.clone());
         let rows = self.rows.iter().map(|row| kept().map(|at| row[at].clone()).collect());
-        Self { columns: kept().map(|at| self.columns[at].clone()).collect(), rows: rows.collect() }
+        Self { columns: kept().map(|at| self.columns[at].clone()).collect(), rows: rows.collect(), ..Self::default() }
     }
 
     /// A table that cannot fit goes on below, broken before some of the columns in `breaks`, with its labels again.
@@ -99,13 +107,14 @@ impl Grid {
         let wrapped = |text: &str, ink: Ink, width| wrap(text, width).into_iter().map(|line| ink.on(line)).collect();
         let headings = self.columns.iter().zip(&widths).map(|((text, _), width)| wrapped(text, Ink::Dim, *width));
         self.write_row(page, &widths, headings.collect())?;
-        for row in &self.rows {
+        for (count, row) in (1..).zip(&self.rows) {
             let cells = row.iter().zip(&self.columns).zip(&widths).map(|((cell, (_, fit)), width)| match fit {
                 Fit::Wrap if cell.width() > *width => wrapped(&cell.text(), cell.ink(), *width),
                 Fit::Kernel => vec![cell.ink().on(shorten(&cell.text(), *width))],
                 _ => vec![cell.clone()],
             });
             self.write_row(page, &widths, cells.collect())?;
+            self.captions.get(&count).map_or(Ok(()), |caption| page.line(caption.clone()))?;
         }
         Ok(())
     }

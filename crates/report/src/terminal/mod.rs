@@ -4,6 +4,7 @@ mod canvas;
 mod changes;
 mod diagnosis;
 mod grid;
+mod hotspots;
 mod memory_chart;
 mod page;
 mod reference;
@@ -12,6 +13,7 @@ mod tables;
 
 pub(crate) use canvas::Canvas;
 pub(crate) use grid::{Fit, Grid};
+pub use hotspots::write_hotspots;
 pub(crate) use page::{Ink, Line, Page};
 pub use reference::{write_catalogue, write_explanation};
 pub use summary::{summary_blocks, write_summary};

@@ -3,6 +3,7 @@
 use std::io::{Result, Write};
 
 use wavetank_analysis::{Analysis, BlockFilter, Bound, Diagnosis, compare};
+use wavetank_recording::{Architecture, Origin};
 
 use super::{Fit, Grid, Ink, Line, Page, changes, diagnosis};
 use crate::number::{BLANK, TimeUnit, counted, fixed, percent, rounded};
@@ -20,21 +21,24 @@ pub struct Room {
     pub changes: usize,
     /// Further findings are only named.
     pub findings: usize,
+    /// Of the places to blame for a finding.
+    pub places: usize,
     /// Whether a unit that did nothing gets a bar.
     pub idle_units: bool,
 }
 
 impl Room {
-    pub const AMPLE: Self = Self { kernels: LISTED, changes: LISTED, findings: usize::MAX, idle_units: true };
+    pub const AMPLE: Self =
+        Self { kernels: LISTED, changes: LISTED, findings: usize::MAX, places: 3, idle_units: true };
     /// The summary takes the first of these with which it fits the screen.
     const STEPS: [Self; 7] = [
         Self::AMPLE,
         Self { idle_units: false, ..Self::AMPLE },
-        Self { findings: 3, idle_units: false, ..Self::AMPLE },
-        Self { kernels: LISTED, changes: 3, findings: 2, idle_units: false },
-        Self { kernels: 3, changes: 3, findings: 2, idle_units: false },
-        Self { kernels: 3, changes: 3, findings: 1, idle_units: false },
-        Self { kernels: 1, changes: 0, findings: 1, idle_units: false },
+        Self { findings: 3, places: 2, idle_units: false, ..Self::AMPLE },
+        Self { kernels: LISTED, changes: 3, findings: 2, places: 2, idle_units: false },
+        Self { kernels: 3, changes: 3, findings: 2, places: 1, idle_units: false },
+        Self { kernels: 3, changes: 3, findings: 1, places: 1, idle_units: false },
+        Self { kernels: 1, changes: 0, findings: 1, places: 1, idle_units: false },
     ];
 }
 
@@ -72,6 +76,7 @@ fn write_run(page: &mut Page, run: &Analysis, room: &Room, options: &Options) ->
 fn write_hints(page: &mut Page, runs: &[Analysis]) -> Result<()> {
     let hints = [
         (runs.iter().any(|run| run.kernels.len() > 1), "-k N", "another kernel"),
+        (runs.iter().any(|run| run.origin != Origin::Hardware), "--hotspots", "costliest lines"),
         (true, "--all", "every table"),
         (true, "-b 3", "memory chart"),
         (true, "-b 4", "roofline"),
@@ -118,8 +123,33 @@ pub fn write_header(page: &mut Page, runs: &[Analysis], options: &Options) -> Re
             page.line(Ink::Bold.on(format!("{}  {path}", letter(place))) + Ink::Dim.on(role))?;
             page.paragraph("   ", Ink::Plain, &format!("{gpu}, {work}"))?;
         }
+        page.paragraph(if runs.len() == 1 { "" } else { "   " }, Ink::Magenta, &caveats(run).join(" "))?;
     }
     Ok(())
+}
+
+/// What to know before trusting a simulated recording.
+fn caveats(run: &Analysis) -> Vec<String> {
+    let Origin::Simulated(simulation) = &run.origin else { return Vec::new() };
+    let overrides = Some(simulation.overrides.join(", ")).filter(|text| !text.is_empty());
+    let overrides = overrides.map(|text| format!(" with {}", shorten(&text, 60))).unwrap_or_default();
+    let extrapolated = run.dispatches.iter().filter(|dispatch| dispatch.is_extrapolated).count();
+    let caveats = [
+        Some(format!(
+            "Simulated on {}{overrides}: times are predicted, not measured.",
+            shorten(&simulation.machine, 40)
+        )),
+        (extrapolated > 0).then(|| {
+            format!(
+                "The figures of {} are extrapolated from a sample.",
+                counted(extrapolated, "dispatch", "dispatches")
+            )
+        }),
+        (run.system.architecture == Architecture::Gfx950)
+            .then(|| "The timing of gfx950 has no measurements behind it.".into()),
+        simulation.bad_ending.as_ref().map(|ending| format!("The program {}.", shorten(ending, 60))),
+    ];
+    caveats.into_iter().flatten().collect()
 }
 
 /// The verdict in a word or two.

@@ -45,6 +45,7 @@ pub fn write_tables(out: &mut dyn Write, runs: &[Analysis], options: &Options) -
         write_block_title(page, "1", SYSTEM_INFO.1)?;
         page.gap()?;
         write_rows(page, &sheet::system_info(runs), options)?;
+        changes::write_parameters(page, &comparison, usize::MAX)?;
     }
 
     let mut is_roofline_due = options.asks_for(CEILINGS) || options.asks_for(POINTS);

@@ -4,6 +4,7 @@ mod flags;
 mod names;
 mod outputs;
 mod references;
+mod simulated;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;

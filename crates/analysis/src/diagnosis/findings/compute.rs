@@ -2,7 +2,7 @@
 
 use super::{Case, Draft, MANY_LOADS, NOTABLE_PRESSURE, Rule};
 use crate::activity::figures::*;
-use crate::activity::{Counter, WAVE_SIZE, ratio};
+use crate::activity::{Counter, ratio};
 use crate::diagnosis::{Bound, Finding, FindingKind, Unit};
 
 pub const RULES: &[Rule] = &[divergence, fp64, transcendentals, matrix_cores_unused, instruction_misses];
@@ -20,16 +20,29 @@ const COLD_MISSES: f64 = 1024.0;
 /// Roughly what a wave waits for a line from the L2.
 const MISS_CYCLES: f64 = 200.0;
 
+/// A loop that few lanes take can fill a wave's time with waits, and yet be too few instructions to move the average.
+fn divergent_loops(case: &Case) -> Option<(f64, String)> {
+    let (sites, waves) = (case.sites?, case.activity.waves()?);
+    let idle = sites.time_in(|it| if it.tally.executions as f64 > waves { case.idle_part(it) } else { 0.0 }) / 100.0;
+    (idle >= 1.0 - CONVERGED)
+        .then(|| (idle, format!("Lanes sit out loops for {:.0}% of the waves' time.", 100.0 * idle)))
+}
+
 fn divergence(case: &Case) -> Option<Finding> {
-    let launched = case.activity.launch.filled_lanes().unwrap_or(WAVE_SIZE);
-    let active = case.get(ACTIVE_LANES).filter(|&active| active < CONVERGED * launched)?;
+    let launched = case.launched_lanes();
+    let on_average = case.get(ACTIVE_LANES).filter(|&active| active < CONVERGED * launched).map(|active| {
+        (
+            1.0 - active / launched,
+            format!("A vector instruction has {active:.0} of {launched:.0} lanes active on average."),
+        )
+    });
+    let (idle, detail) = on_average.or_else(|| divergent_loops(case))?;
     // A wave that runs both sides of a branch also waits for both, so when waves mostly wait that time counts too.
     let waits = if case.verdict.bound == Bound::Latency { 0.5 * case.headroom() } else { 0.0 };
-    let idle = 1.0 - active / launched;
     case.report(Draft {
         kind: FindingKind::Divergence,
         title: "Divergence",
-        detail: format!("A vector instruction has {active:.0} of {launched:.0} lanes active on average."),
+        detail,
         advice: "Lanes of a wave take different paths or loop counts. Branch on values that a whole wave shares, or \
                  sort the work so that neighbouring work-items do the same.",
         saving: case.relief(&[Unit::Valu, Unit::Scalar], idle).max(idle * waits),

@@ -50,7 +50,9 @@ fn too_few_workgroups(case: &Case) -> Option<Finding> {
 fn tail_effect(case: &Case) -> Option<Finding> {
     let (workgroups, rounds, cus) = (case.get(WORKGROUPS)?, case.get(ROUNDS)?, case.activity.chip.cus);
     // A grid that fits at once still has a tail if some CUs get one workgroup more than the rest.
-    let (places, rounds) = if rounds > 1.0 { (workgroups / rounds, rounds) } else { (cus, workgroups / cus) };
+    // That is also all that matters where a unit of the CU is the limit, since a thin last round runs faster.
+    let goes_in_rounds = rounds > 1.0 && case.verdict.unit.is_none();
+    let (places, rounds) = if goes_in_rounds { (workgroups / rounds, rounds) } else { (cus, workgroups / cus) };
     let waste = 100.0 * (1.0 - rounds / rounds.ceil());
     // Half the CUs can still saturate what all of them share, and short waves leave no tail to speak of.
     let harmless = matches!(case.verdict.unit, Some(Unit::L2 | Unit::Hbm | Unit::Remote))

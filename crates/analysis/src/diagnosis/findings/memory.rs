@@ -1,21 +1,34 @@
 //! Faults in the use of memory.
 
-use super::{Case, Draft, GLOBAL_MEMORY, MANY_LOADS, NOTABLE_PRESSURE, Rule};
+use super::culprits::{is_global, is_scattered, scratch_part};
+use super::{COSTLY, Case, Draft, GLOBAL_MEMORY, MANY_LOADS, NOTABLE_PRESSURE, Rule, SCATTER};
 use crate::activity::figures::*;
-use crate::activity::{WAVE_SIZE, ratio};
+use crate::activity::{Counter, WAVE_SIZE, ratio};
 use crate::diagnosis::load::REMOTE_GB_PER_S;
-use crate::diagnosis::{Finding, FindingKind, Unit};
+use crate::diagnosis::{Bound, Finding, FindingKind, Unit};
+use crate::hotspots::{Cost, Sites, is_vector};
 use crate::text::number;
 
-pub const RULES: &[Rule] =
-    &[bank_conflicts, poor_coalescing, spills, low_hit_rate, uneven_channels, atomics, remote, uncached];
+pub const RULES: &[Rule] = &[
+    bank_conflicts,
+    poor_coalescing,
+    spills,
+    repeated_loads,
+    low_hit_rate,
+    uneven_channels,
+    atomics,
+    remote,
+    uncached,
+];
 
 /// The percentage of LDS cycles that conflicts must take.
 const CONFLICTS: f64 = 15.0;
 /// The most that a wave's instruction asks for: 16 bytes a lane.
 const WIDEST_ACCESS_BYTES: f64 = 16.0 * WAVE_SIZE;
-/// How many times the pieces of the widest contiguous access an instruction must touch. Misalignment stays below it.
-const SCATTER: f64 = 1.5;
+/// The percentage of the waves' time below which scratch accesses are a few saved registers, and no fault.
+const SOME_SPILLS: f64 = 1.0;
+/// How many times over a kernel must load what it brings into the L1.
+const RELOADS: f64 = 1.5;
 /// The percentage of the bytes read that the L2 must hold before a kernel counts as reusing data. A stream has none.
 const SOME_REUSE: f64 = 15.0;
 const GOOD_HIT_RATE: f64 = 60.0;
@@ -44,8 +57,20 @@ fn bank_conflicts(case: &Case) -> Option<Finding> {
     })
 }
 
+/// The part of the traffic that is wasted, and a sentence on it.
+fn scatter_by_instruction(sites: &Sites) -> Option<(f64, String)> {
+    let scattered = Cost::of(sites.executed().filter(|instruction| is_scattered(instruction)), sites.cycles);
+    let Cost { percent, cache_lines, ideal_cache_lines, executions, .. } = scattered;
+    let [lines, ideal] = [cache_lines, ideal_cache_lines].map(|lines| number(lines as f64 / executions as f64));
+    let all = sites.sum(|instruction| if is_global(instruction) { instruction.tally.cache_lines as f64 } else { 0.0 });
+    let detail = format!(
+        "Accesses that touch {lines} cache lines, where {ideal} would hold their bytes, take {percent:.0}% of the waves' time."
+    );
+    (percent >= COSTLY).then(|| (cache_lines.saturating_sub(ideal_cache_lines) as f64 / all, detail))
+}
+
 /// The counters do not give an access's width, so each is held against the widest.
-fn poor_coalescing(case: &Case) -> Option<Finding> {
+fn scatter_by_counters(case: &Case) -> Option<(f64, String)> {
     let measures = [
         (ACCESSES_PER_INSTRUCTION, 64.0, "A memory instruction", "L1 accesses"),
         (REQUESTS_PER_LOAD, case.activity.chip.l2_read_bytes(), "A load", "requests to the L2"),
@@ -56,32 +81,49 @@ fn poor_coalescing(case: &Case) -> Option<Finding> {
         let count = case.at_least(figure, SCATTER * contiguous)?;
         let detail =
             format!("{subject} makes {count:.0} {pieces} on average; a contiguous one makes at most {contiguous}.");
-        Some((count / contiguous, detail))
+        Some((1.0 - contiguous / count, detail))
     });
-    let (excess, detail) = scattered.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    scattered.max_by(|a, b| a.0.total_cmp(&b.0))
+}
+
+fn poor_coalescing(case: &Case) -> Option<Finding> {
+    let (waste, detail) = case.sites.map_or_else(|| scatter_by_counters(case), scatter_by_instruction)?;
     case.report(Draft {
         kind: FindingKind::PoorCoalescing,
         title: "Poor coalescing",
         detail,
         advice: "Make neighbouring lanes touch neighbouring addresses: let threadIdx.x walk the innermost dimension, \
                  use a structure of arrays, or transpose through LDS.",
-        saving: case.relief(GLOBAL_MEMORY, 1.0 - 1.0 / excess),
+        saving: case.relief(GLOBAL_MEMORY, waste),
         figures: &[ACCESSES_PER_INSTRUCTION, REQUESTS_PER_LOAD, REQUESTS_PER_STORE],
     })
 }
 
-fn spills(case: &Case) -> Option<Finding> {
-    let bytes = case.get(SCRATCH_BYTES).filter(|&bytes| bytes > 0.0)?;
-    let (part, usage) = match case.get(SCRATCH_SHARE) {
-        Some(0.0) => return None,
-        Some(share) => (share / 100.0, format!(", and {share:.0}% of the memory instructions go there")),
+/// The part of the memory instructions that go to scratch, and the end of a sentence on it.
+fn scratch_by_instruction(sites: &Sites) -> Option<(f64, String)> {
+    let time = Some(sites.time_in(scratch_part)).filter(|&time| time >= SOME_SPILLS)?;
+    let accesses = sites.executed().filter(|instruction| is_vector(instruction) && instruction.tally.cache_lines > 0);
+    let accesses = Cost::of(accesses, sites.cycles);
+    let part = ratio(accesses.scratch_accesses as f64, accesses.executions as f64)?;
+    Some((part, format!(", and going there takes {time:.0}% of the waves' time")))
+}
+
+fn scratch_by_counters(case: &Case, bytes: f64) -> Option<(f64, String)> {
+    match case.get(SCRATCH_SHARE) {
+        Some(0.0) => None,
+        Some(share) => Some((share / 100.0, format!(", and {share:.0}% of the memory instructions go there"))),
         None => {
             // Uncounted, so suppose that each word is stored once and loaded once.
             let scratch_instructions = case.activity.waves().map(|waves| waves * 2.0 * bytes / 4.0);
             let part = scratch_instructions.zip(case.activity.memory_instructions()).and_then(|(a, b)| ratio(a, b));
-            (part.unwrap_or(0.0).min(1.0), String::new())
+            Some((part.unwrap_or(0.0).min(1.0), String::new()))
         }
-    };
+    }
+}
+
+fn spills(case: &Case) -> Option<Finding> {
+    let bytes = case.get(SCRATCH_BYTES).filter(|&bytes| bytes > 0.0)?;
+    let (part, usage) = case.sites.map_or_else(|| scratch_by_counters(case, bytes), scratch_by_instruction)?;
     case.report(Draft {
         kind: FindingKind::Spills,
         title: "Spills to scratch memory",
@@ -93,13 +135,43 @@ fn spills(case: &Case) -> Option<Finding> {
     })
 }
 
-/// Misses are a fault only in a kernel that shows reuse, and only at a level whose misses cost time.
-fn low_hit_rate(case: &Case) -> Option<Finding> {
-    case.at_least(LOADS_PER_WAVE, MANY_LOADS)?;
-    let l2_hits = case.at_least(L2_READ_HIT_RATE, SOME_REUSE)?;
-    if case.activity.loads()? < LOADS_PER_STORE * case.activity.stores()? {
+/// The loads of a wave, if it loops over them and seldom stores.
+fn loop_of_loads(case: &Case) -> Option<f64> {
+    let mostly_loads = case.activity.loads()? >= LOADS_PER_STORE * case.activity.stores()?;
+    case.at_least(LOADS_PER_WAVE, MANY_LOADS).filter(|_| mostly_loads)
+}
+
+/// A kernel that leaves its reuse to the L1, which is much slower than the LDS or registers.
+fn repeated_loads(case: &Case) -> Option<Finding> {
+    let (loads, reloads) = (loop_of_loads(case)?, case.at_least(LOAD_REUSE, RELOADS)?);
+    // A stream of bytes or halves seems to be reloaded too, but shows no reuse in the L2.
+    case.at_least(L2_READ_HIT_RATE, SOME_REUSE)?;
+    let is_staged = case.activity.total(Counter::LdsInstructions)? >= case.activity.loads()?;
+    let matters = case.load.pressure(Unit::L1) >= NOTABLE_PRESSURE
+        || case.verdict.unit == Some(Unit::L1)
+        || matches!(case.verdict.bound, Bound::Latency | Bound::Occupancy);
+    // Reloading spilled registers has a cure of its own.
+    if is_staged || !matters || spills(case).is_some_and(|spills| spills.saving_percent >= COSTLY) {
         return None;
     }
+    case.report(Draft {
+        kind: FindingKind::RepeatedLoads,
+        title: "Data loaded again and again",
+        detail: format!(
+            "A wave makes {loads:.0} loads, which at 4 bytes a lane read what enters the L1 {} times over.",
+            number(reloads)
+        ),
+        advice: "Load a tile into LDS once and let the workgroup share it, or give each work-item several outputs so \
+                 that it reuses values in registers.",
+        saving: case.relief(&[Unit::L1, Unit::L2], 1.0 - 1.0 / reloads),
+        figures: &[LOAD_REUSE, LOADS_PER_WAVE, L1_BUSY],
+    })
+}
+
+/// Misses are a fault only in a kernel that shows reuse, and only at a level whose misses cost time.
+fn low_hit_rate(case: &Case) -> Option<Finding> {
+    loop_of_loads(case)?;
+    let l2_hits = case.at_least(L2_READ_HIT_RATE, SOME_REUSE)?;
     let presses = |unit| case.load.pressure(unit) >= NOTABLE_PRESSURE;
     let (title, detail, advice, saving) = if l2_hits < GOOD_HIT_RATE && presses(Unit::Hbm) {
         (

@@ -1,6 +1,7 @@
 //! The rules that find faults, and the estimate that ranks them. A rule that lacks a counter is silent.
 
 mod compute;
+mod culprits;
 mod launch;
 mod memory;
 
@@ -8,6 +9,7 @@ use super::load::Load;
 use super::{Bound, Finding, FindingKind, Severity, Unit, Verdict, evidence};
 use crate::activity::Activity;
 use crate::activity::figures::Figure;
+use crate::hotspots::Sites;
 
 /// The savings, in percent, from which a finding is of high and of medium severity.
 const HIGH_SAVING: f64 = 25.0;
@@ -18,13 +20,17 @@ const NOTABLE_PRESSURE: f64 = 40.0;
 const FULL_PRESSURE: f64 = 80.0;
 /// A wave that loads this often is in a loop, and may be reading data that it or others have read before.
 const MANY_LOADS: f64 = 64.0;
+/// How many times the pieces of a contiguous access an instruction must touch.
+const SCATTER: f64 = 1.5;
+/// The percentage of the waves' time from which faulty instructions are worth a finding.
+const COSTLY: f64 = 10.0;
 
 const GLOBAL_MEMORY: &[Unit] = &[Unit::L1, Unit::L2, Unit::Hbm];
 
 type Rule = fn(&Case) -> Option<Finding>;
 
-pub fn find(activity: &Activity, load: &Load, verdict: &Verdict) -> Vec<Finding> {
-    let case = Case { activity, load, verdict };
+pub fn find(activity: &Activity, load: &Load, verdict: &Verdict, sites: Option<&Sites>) -> Vec<Finding> {
+    let case = Case { activity, load, verdict, sites };
     let rules = launch::RULES.iter().chain(memory::RULES).chain(compute::RULES);
     let mut findings: Vec<_> = rules.filter_map(|rule| rule(&case)).collect();
     findings.sort_by(|a, b| b.saving_percent.total_cmp(&a.saving_percent));
@@ -36,6 +42,8 @@ struct Case<'a> {
     activity: &'a Activity<'a>,
     load: &'a Load,
     verdict: &'a Verdict,
+    /// Only a simulated recording has them.
+    sites: Option<&'a Sites<'a>>,
 }
 
 /// A finding as a rule states it.
@@ -68,7 +76,8 @@ impl Case<'_> {
     }
 
     fn has_headroom(&self) -> bool {
-        self.load.highest_pressure(|_| true) < FULL_PRESSURE
+        let has_every_cu = self.activity.launch.workgroups.is_some_and(|count| count >= self.activity.chip.cus);
+        self.load.highest_pressure(|_| true) < FULL_PRESSURE && !(has_every_cu && self.load.queued_for().is_some())
     }
 
     /// The percentage of the time that is not the launch's fixed cost.
@@ -82,7 +91,8 @@ impl Case<'_> {
         let pressure = self.load.highest_pressure(|unit| units.contains(&unit));
         // When nothing is saturated, the time that no unit explains is mostly spent waiting for memory.
         let waits = matches!(self.verdict.bound, Bound::Latency | Bound::Occupancy) && units.contains(&Unit::L2);
-        (part * if waits { room.max(pressure) } else { pressure }).min(room)
+        let is_queued = self.load.queued_for().is_some_and(|unit| units.contains(&unit));
+        (part * if waits || is_queued { room.max(pressure) } else { pressure }).min(room)
     }
 
     fn report(&self, draft: Draft) -> Option<Finding> {
@@ -94,6 +104,8 @@ impl Case<'_> {
             _ => Severity::Low,
         };
         let (advice, evidence) = (advice.into(), evidence(self.activity, figures));
-        Some(Finding { kind, severity, saving_percent, title, detail, advice, evidence, locations: Vec::new() })
+        let locations =
+            self.sites.map(|sites| sites.blame(|instruction| self.guilt(kind, instruction))).unwrap_or_default();
+        Some(Finding { kind, severity, saving_percent, title, detail, advice, evidence, locations })
     }
 }

@@ -10,25 +10,26 @@ use wavetank_analysis::{
     Average, BlockFilter, Condition, DispatchFilter, KernelFilter, Normalisation, Precision, Request,
 };
 use wavetank_recording::{Architecture, block_id};
-use wavetank_report::{Options, TimeUnit};
+use wavetank_report::{Grain, Options, TimeUnit};
 
 const SELECTING: &str = "Selecting";
 const SHOWING: &str = "Showing";
 const SAVING: &str = "Saving and checking";
 
-/// Say what limits the kernels of a profile recorded on a real GPU
+/// Say what limits the kernels of a profile, from a real GPU or a simulated one
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   wavetank analyze -p workloads/app/MI300X            what limits the hottest kernel, on one screen
   wavetank analyze -p DIR -k 0 -b 2 17.1              two tables for the longest kernel
+  wavetank analyze -p DIR --hotspots                  the costliest source lines
   wavetank analyze -p OLD -p NEW --fail-if 'change(time) > 5%'")]
 pub struct Args {
     /// A workload folder, as with --path
     #[arg(value_name = "DIR", value_hint = ValueHint::DirPath, conflicts_with = "path")]
     folder: Vec<PathBuf>,
 
-    /// A workload folder from rocprof-compute or Omniperf; of several, the first is the baseline
+    /// A workload folder from wavetank profile, rocprof-compute or Omniperf; of several, the first is the baseline
     #[arg(short, long, value_name = "DIR", num_args = 1.., value_hint = ValueHint::DirPath)]
     path: Vec<PathBuf>,
 
@@ -50,6 +51,11 @@ pub struct Args {
     /// Give each dispatch its own values
     #[arg(long, conflicts_with_all = ["list_stats", "list_metrics", "explain"], help_heading = SHOWING)]
     pub per_dispatch: bool,
+
+    /// Show the costliest source lines of a simulated profile, or its instructions
+    #[arg(long, value_name = "BY", num_args = 0..=1, require_equals = true, default_missing_value = "lines", value_parser = grain(),
+          conflicts_with_all = ["block", "all", "per_dispatch", "list_stats", "list_metrics", "explain"], help_heading = SHOWING)]
+    pub hotspots: Option<Grain>,
 
     /// Show a metric's formula, and the counters behind its value
     #[arg(long, value_name = "METRIC", conflicts_with_all = ["list_stats", "list_metrics"], help_heading = SHOWING)]
@@ -162,6 +168,11 @@ fn block(text: &str) -> Result<String, Infallible> {
     Ok(block_id(&text.trim().to_ascii_lowercase()).to_owned())
 }
 
+fn grain() -> impl TypedValueParser<Value = Grain> {
+    let named = |name: String| if name == "lines" { Grain::Lines } else { Grain::Instructions };
+    PossibleValuesParser::new(["lines", "instructions"]).map(named)
+}
+
 fn time_unit() -> impl TypedValueParser<Value = TimeUnit> {
     let named = |symbol: String| TimeUnit::ALL.into_iter().find(|unit| unit.symbol() == symbol).ok_or("no such unit");
     PossibleValuesParser::new(TimeUnit::ALL.map(TimeUnit::symbol)).try_map(named)
@@ -221,6 +232,7 @@ impl Args {
                 gpus: if self.gpu_id.len() == runs { vec![self.gpu_id[run]] } else { self.gpu_id.clone() },
                 normalisation: self.normal_unit,
                 average: self.average,
+                hotspots: self.hotspots.is_some(),
                 ..Request::default()
             })
         };

@@ -50,6 +50,9 @@ fn run(args: &Args) -> Result<ExitCode> {
         analysis.path = analysis.path.to_string_lossy().into_owned().into();
         analyses.push(analysis);
     }
+    if args.hotspots.is_some() && analyses.iter().all(|run| run.hotspots.is_none()) {
+        bail!("{} {}", analyses[0].path.display(), report::NO_HOTSPOTS);
+    }
     let rows =
         || analyses.iter().flat_map(|run| &run.blocks).flat_map(|block| &block.tables).flat_map(|table| &table.rows);
     check_blocks(args, &rows().map(|row| [&row.id, &row.key]).collect::<Vec<_>>())?;
@@ -90,7 +93,9 @@ fn blocks(args: &Args, recording: &Recording, baseline: &Recording, options: &Op
                 |id: &String| metrics.iter().find(|metric| metric.id == *id).map_or(id, |metric| &metric.key).clone();
             BlockFilter::Only(named.iter().map(key).collect())
         }
-        None if args.save_dfs.is_none() && (args.list_stats || args.explain.is_some()) => BlockFilter::Only(Vec::new()),
+        None if args.save_dfs.is_none() && (args.list_stats || args.explain.is_some() || args.hotspots.is_some()) => {
+            BlockFilter::Only(Vec::new())
+        }
         None if is_text => report::summary_blocks(args.paths().len()),
         // The other blocks of a run that was limited to some would be all blanks.
         _ if recording.shown_blocks.is_empty() => BlockFilter::All,
@@ -151,6 +156,8 @@ fn write(
     let blocks = options.blocks.as_ref().unwrap_or(&unnamed);
     match args.format {
         Format::Json => report::write_json_report(out, analyses, outcomes, args.per_dispatch.then_some((runs, blocks))),
+        Format::Csv if let Some(grain) = args.hotspots => report::write_hotspots_csv(out, analyses, grain, options),
+        Format::Text if let Some(grain) = args.hotspots => report::write_hotspots(out, analyses, grain, options),
         Format::Csv if args.per_dispatch => report::write_dispatches_csv(out, runs, blocks, options),
         Format::Csv => report::write_csv(out, analyses, options),
         Format::Text if args.list_stats => report::write_stats(out, analyses, options),
