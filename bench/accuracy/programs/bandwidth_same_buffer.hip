@@ -24,8 +24,8 @@ int main(int, char **argv) {
   as_constant<CONSTANTS>(kib, [&](auto size) {
     constexpr int threads = size == 4 ? 128 : size == 8 || size == 24 ? 256 : 512;
     auto kernel = sweep<32 * size, threads>;
-    // One workgroup warms the caches that outlast a launch.
-    kernel<<<1, threads>>>(out, buffer, shorter, 0);
+    // This warms the caches that outlast a launch. Fetching the code hardly shows in a long sweep, so one CU will do.
+    kernel<<<kib <= 1024 ? cus : 1, threads>>>(out, buffer, shorter, 0);
     double rate = steady_rate(shorter, longer, [&](size_t sweeps) { kernel<<<cus, threads>>>(out, buffer, sweeps, 0); });
     report(rate * cus * kib * 1024);
   });

@@ -24,7 +24,7 @@ int main(int, char **argv) {
     if constexpr (S == Stream::stencil3 || S == Stream::stencil5) require(false, "stencils do not wrap round");
     else as_constant<CONSTANTS>(elements, [&](auto length) {
       arrays.warm_up<S>(warm_up);
-      double rate = steady_rate(shorter, longer, [&](size_t workgroups) {
+      double rate = steady_rate_of_workgroups(shorter, longer, [&](size_t workgroups) {
         size_t first = next;
         next += workgroups * size;
         stream<S, length><<<workgroups, size, lds>>>(arrays.out, arrays.a, arrays.b, arrays.c, first, next, false);

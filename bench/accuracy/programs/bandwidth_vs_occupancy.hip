@@ -22,7 +22,7 @@ int main(int, char **argv) {
     while (arguments.remain()) {
       size_t size = arguments.number(), lds = ballast_bytes(arguments.number());
       size_t shorter = arguments.number(), longer = arguments.number();
-      double rate = steady_rate(shorter, longer, [&](size_t workgroups) {
+      double rate = steady_rate_of_workgroups(shorter, longer, [&](size_t workgroups) {
         // Each stretch is aligned as a whole array would be.
         size_t n = workgroups * size, first = groups_for(used, 4096) * 4096;
         if (first + n > ELEMENTS) first = 0;

@@ -114,6 +114,14 @@ template <class Run> double steady_rate(size_t shorter, size_t longer, Run run) 
   return (longer - shorter) / (1e3 * (second - first));
 }
 
+// The same, for lengths in workgroups. A first launch brings the code into every instruction cache.
+template <class Run> double steady_rate_of_workgroups(size_t shorter, size_t longer, Run run) {
+  hipDeviceProp_t device;
+  check(hipGetDeviceProperties(&device, 0));
+  run(device.multiProcessorCount);
+  return steady_rate(shorter, longer, run);
+}
+
 inline void report(double figure) {
   printf("%.6g\n", figure);
   fflush(stdout);

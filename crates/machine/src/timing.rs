@@ -90,6 +90,8 @@ timing! {
     l2_interleave_bytes: u32, 64..=65_536 => [256, 256, 256, 128, 128];
     /// Whether lines fall in the L2's sets at random, so that some sets overflow before the cache is full.
     l2_random_sets: bool, false..=true => [true, true, true, false, false];
+    /// How many of a set's most recently used lines may stay dirty. Older ones are written back before they are evicted.
+    l2_dirty_ways: u32, 1..=4096 => [11, 11, 10, 10, 10];
     /// Whether the L2 is written back and emptied when a dispatch ends, as it is where each die has its own.
     l2_flushed_by_dispatch: bool, false..=true => [false, false, false, true, true];
     /// Cycles that a read which hits in the L2 adds to one which hits in the L1, apart from the links.
@@ -99,7 +101,7 @@ timing! {
     /// Bytes that a channel reads in a cycle.
     l2_read_bytes_per_cycle: f64, 1.0..=4096.0 => [53.0, 53.0, 92.0, 104.0, 104.0];
     /// Bytes that a channel writes in a cycle.
-    l2_write_bytes_per_cycle: f64, 1.0..=4096.0 => [32.0, 32.0, 64.0, 64.0, 64.0];
+    l2_write_bytes_per_cycle: f64, 1.0..=4096.0 => [26.0, 26.0, 33.0, 33.0, 33.0];
     /// Whether the L2 carries out atomics. Otherwise they go on to the memory side, which all dies share.
     atomics_in_l2: bool, false..=true => [true, true, true, false, false];
     /// Cycles for each of several atomic operations on one address.
@@ -143,11 +145,11 @@ timing! {
     /// Cycles from when a CU has room until the first instruction of the wave that takes it, apart from the links.
     wave_start_cycles: u32, 128..=100_000 => [200, 200, 200, 180, 180];
     /// Nanoseconds from when a queue reaches a dispatch until its first workgroup is handed out.
-    dispatch_start_ns: f64, 0.0..=1e9 => [800.0, 800.0, 800.0, 600.0, 600.0];
+    dispatch_start_ns: f64, 0.0..=1e9 => [800.0, 800.0, 800.0, 720.0, 720.0];
     /// Nanoseconds from a dispatch's last write to memory until its queue moves on.
     dispatch_end_ns: f64, 0.0..=1e9 => [450.0, 450.0, 450.0, 400.0, 400.0];
     /// Nanoseconds for a packet that only waits or signals, such as that of an event.
-    barrier_packet_ns: f64, 0.0..=1e9 => [2350.0; 5];
+    barrier_packet_ns: f64, 0.0..=1e9 => [1950.0; 5];
     /// Nanoseconds that a copy engine, and the host that drives it, take for a copy of nothing.
-    copy_start_ns: f64, 0.0..=1e9 => [7800.0; 5];
+    copy_start_ns: f64, 0.0..=1e9 => [8800.0; 5];
 }

@@ -49,6 +49,13 @@ impl<T: Copy + Default> Cache<T> {
         &mut self.states[set as usize * self.ways]
     }
 
+    /// The line of a set that so many others have been used since.
+    #[inline]
+    pub fn aged(&mut self, set: u32, age: u32) -> Option<(u32, &mut T)> {
+        let way = set as usize * self.ways + age as usize;
+        (age < self.filled[set as usize]).then(|| (self.lines[way], &mut self.states[way]))
+    }
+
     /// The state of the line that the set would give up next.
     #[inline]
     pub fn victim(&self, set: u32) -> Option<T> {
@@ -81,10 +88,12 @@ impl<T: Copy + Default> Cache<T> {
         self.used.drain(..).for_each(|set| self.filled[set as usize] = 0);
     }
 
-    pub fn contents(&self) -> impl Iterator<Item = (u32, T)> {
-        let ways_of =
-            |&set: &u32| set as usize * self.ways..set as usize * self.ways + self.filled[set as usize] as usize;
-        self.used.iter().flat_map(ways_of).map(|way| (self.lines[way], self.states[way]))
+    pub fn for_each(&mut self, mut visit: impl FnMut(u32, &mut T)) {
+        for &set in &self.used {
+            let first = set as usize * self.ways;
+            (first..first + self.filled[set as usize] as usize)
+                .for_each(|way| visit(self.lines[way], &mut self.states[way]));
+        }
     }
 }
 
@@ -132,9 +141,10 @@ mod tests {
                     assert_eq!(cache.insert(1, line, line + 7), oldest.map(|line| (line, line + 7)));
                 }
             }
-            assert_eq!(cache.contents().count(), list.len());
+            cache.for_each(|line, _| assert_eq!(list.pop(), Some(line)));
+            assert!(list.is_empty());
             cache.clear();
-            assert!(cache.find(1, list[0]).is_none() && cache.contents().next().is_none());
+            assert!((0..2 * ways).all(|line| cache.find(1, line).is_none()));
         }
     }
 

@@ -84,7 +84,7 @@ impl Share {
         if self.is_blocked() && !self.is_handed_out() {
             let attempts = (now / TURN).saturating_sub(self.blocked_since / TURN);
             SHORTAGE_COUNTERS.into_iter().zip(self.shortage.0).for_each(|(it, sum)| counts[it] += attempts * sum);
-            counts[SPI_RA_REQ_NO_ALLOC_CSN] += attempts * self.busy.len() as u64;
+            counts[SPI_RA_REQ_NO_ALLOC] += attempts * self.busy.len() as u64;
             counts[SPI_RA_RES_STALL_CSN] += attempts * self.busy.len() as u64;
         }
         if let Some(shortage) = self.full[cu].take() {
@@ -197,6 +197,10 @@ impl Dispatcher {
         let plan = &hardware.cus[cu];
         share.busy[plan.engine].get_or_insert(self.now..self.now);
         cus[cu].busy_since.get_or_insert(self.now);
+        // The workgroup has room, but its engine is still launching those before it.
+        let launching = self.wave.times(job.demand.waves).cycles();
+        job.counts[SPI_RA_REQ_NO_ALLOC_CSN] +=
+            self.engines[plan.engine].free().saturating_sub(self.now).min(launching) / TURN;
         self.processor.book(self.now, self.workgroup);
         let (engine, latency) =
             (&mut self.engines[plan.engine], u64::from(hardware.timing.wave_start_cycles) + plan.launch_latency);

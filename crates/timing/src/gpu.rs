@@ -13,7 +13,7 @@ use wavetank_machine::Machine;
 use crate::clock::Clock;
 use crate::cu::{Context, Cu, ScalarCaches, Uncore};
 use crate::dispatcher::Dispatcher;
-use crate::hardware::{Hardware, Unmodelled};
+use crate::hardware::{Hardware, PIECE, Unmodelled};
 use crate::job::{Job, Jobs};
 use crate::measurement::Measurement;
 use crate::memory::Memory;
@@ -110,6 +110,11 @@ impl Gpu {
         Some(id)
     }
 
+    /// What a profiler's fence does between dispatches: the L2 keeps its lines, but none is left for the next to write back.
+    pub fn clean_caches(&mut self) {
+        self.uncore.memory.clean();
+    }
+
     /// Ends a dispatch where it is. No event comes of it.
     pub fn cancel(&mut self, id: JobId) {
         let Some((place, _)) = self.jobs.find(id) else { return };
@@ -204,7 +209,8 @@ impl Gpu {
     }
 
     fn finish(&mut self, mut job: Job) -> Event {
-        let Uncore { hardware, memory, .. } = &mut self.uncore;
+        let Uncore { hardware, memory, physical, .. } = &mut self.uncore;
+        let lines_allocated = (physical.take_touched_bytes() / PIECE) >> hardware.l2_shift;
         let written = match hardware.timing.l2_flushed_by_dispatch {
             true => memory.flush(job.last_exit, &mut job.counts),
             false => job.last_exit,
@@ -212,7 +218,9 @@ impl Gpu {
         let (id, end) = (job.id, written + hardware.cycles(hardware.timing.dispatch_end_ns));
         let measurement = Measurement::of(job, end, hardware);
         if let Some(sample) = measurement.sample {
-            memory.displace(measurement.lines_missed().saturating_mul(sample.workgroups / sample.timed - 1));
+            // Lines that miss again and again take no more room than their allocations have.
+            let lines_missed = measurement.lines_missed().saturating_mul(sample.workgroups / sample.timed - 1);
+            memory.displace(lines_missed.min(lines_allocated));
             memory.fabric.crowding = 1;
         }
         Event::Finished(id, Box::new(measurement))

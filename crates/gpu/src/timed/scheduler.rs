@@ -122,6 +122,9 @@ impl<'a> Scheduler<'a> {
             entry.stage = Stage::Repeated(stand_in);
             return self.shared.post(&entry.job);
         }
+        if profiler.is_some() {
+            self.model.clean_caches();
+        }
         entry.job.join();
         lock(&self.shared.board).timed.push(entry.job.clone());
         match self.model.start(entry.job.grid.clone(), (entry.at * megahertz).div_ceil(1000), self.options.sample) {

@@ -20,6 +20,13 @@ struct Line {
     home: Home,
 }
 
+impl Line {
+    /// Returns it as it was.
+    fn clean(&mut self) -> Line {
+        std::mem::replace(self, Line { dirty: 0, ..*self })
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Reply {
     pub done: u64,
@@ -48,6 +55,7 @@ pub struct Memory {
     line_shift: u32,
     interleave_shift: u32,
     random_sets: bool,
+    dirty_ways: u32,
     atomics_in_l2: bool,
     read_piece: Span,
     write_piece: Span,
@@ -75,6 +83,7 @@ impl Memory {
             line_shift: hardware.l2_shift,
             interleave_shift: interleave.ilog2().max(hardware.l2_shift),
             random_sets: timing.l2_random_sets,
+            dirty_ways: timing.l2_dirty_ways,
             atomics_in_l2: timing.atomics_in_l2,
             read_piece: Span::of(PIECE as f64 / timing.l2_read_bytes_per_cycle),
             write_piece: Span::of(PIECE as f64 / timing.l2_write_bytes_per_cycle),
@@ -197,14 +206,16 @@ impl Memory {
         Reply { done, missed: true }
     }
 
-    /// Returns when the line that it evicts has made room.
+    /// Returns when there is room: the line that it evicts has gone, and so has the data of the one that grows too old.
     fn insert(&mut self, request: &Request, line: Line, counts: &mut Counts) -> u64 {
-        let Some((number, evicted)) = self.caches[request.die].insert(request.set, request.line, line) else {
-            return request.at;
-        };
-        counts.channels[request.channel][TCC_NORMAL_EVICT] += 1;
-        let at = request.at.max(evicted.ready);
-        self.write_back(request.die, number, evicted, TCC_NORMAL_WRITEBACK, at, counts).accepted
+        let cache = &mut self.caches[request.die];
+        let evicted = cache.insert(request.set, request.line, line);
+        let aged = cache.aged(request.set, self.dirty_ways).map(|(number, line)| (number, line.clean()));
+        counts.channels[request.channel][TCC_NORMAL_EVICT] += u64::from(evicted.is_some());
+        let at = evicted.map_or(request.at, |(_, evicted)| evicted.ready.max(request.at));
+        let mut write_back =
+            |(number, line)| self.write_back(request.die, number, line, TCC_NORMAL_WRITEBACK, at, counts).accepted;
+        evicted.map_or(at, &mut write_back).max(aged.map_or(at, &mut write_back))
     }
 
     fn fetch(&mut self, request: &Request, counts: &mut Counts) -> u64 {
@@ -254,7 +265,8 @@ impl Memory {
     pub fn flush(&mut self, at: u64, counts: &mut Counts) -> u64 {
         let (window, mut done) = (std::mem::replace(&mut self.window, at), at);
         for die in 0..self.caches.len() {
-            let dirty: Vec<_> = self.caches[die].contents().filter(|(_, line)| line.dirty != 0).collect();
+            let mut dirty = Vec::new();
+            self.caches[die].for_each(|number, line| dirty.extend((line.dirty != 0).then_some((number, *line))));
             for (number, line) in dirty {
                 done = done.max(self.write_back(die, number, line, TCC_ALL_TC_OP_WB_WRITEBACK, at, counts).done);
             }
@@ -262,6 +274,11 @@ impl Memory {
         }
         self.window = window;
         done
+    }
+
+    /// Writes every dirty line back, in no time.
+    pub fn clean(&mut self) {
+        self.caches.iter_mut().for_each(|cache| cache.for_each(|_, line| line.dirty = 0));
     }
 
     /// Empties the caches from which so many lines of traffic, which were not simulated, would have pushed everything.

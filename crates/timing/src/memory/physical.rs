@@ -37,6 +37,8 @@ struct Translation {
 pub struct Physical {
     /// By the region's start: its serial number, and its physical address.
     regions: HashMap<u64, (u64, u64)>,
+    /// The sizes of the regions touched since they were last counted, by their starts.
+    touched: HashMap<u64, u64>,
     recent: [Translation; RECENT],
     found: usize,
     scratch: Range<u64>,
@@ -68,10 +70,16 @@ impl Physical {
             let physical = known.map(|&(_, physical)| physical);
             let physical =
                 physical.unwrap_or_else(|| self.allocate(region.len + region.start % PAGE) + region.start % PAGE);
+            self.touched.insert(region.start, region.len);
             self.regions.insert(region.start, (mapping.serial, physical));
             Translation { addresses: region.start..region.end(), physical, home: mapping.home }
         });
         self.found
+    }
+
+    /// The bytes of all the allocations that have been touched since this was last asked.
+    pub fn take_touched_bytes(&mut self) -> u64 {
+        self.touched.drain().fold(0, |sum, (_, bytes)| sum.saturating_add(bytes))
     }
 
     /// The start of room for so many bytes of scratch. Dispatches reuse it.

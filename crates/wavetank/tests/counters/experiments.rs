@@ -72,17 +72,11 @@ fn occupancy_is_limited_by_the_scarce_resource() {
         ("limiter.waves", [Exactly(0); 3]),
     ];
     compare_columns(cases, &table).are_just(&[
-        // The model books every failed attempt to the workgroup manager, and has no counter for the scheduler pipe.
-        "vgpr_bound: limiter.manager_not_scheduled",
-        "lds_bound: limiter.manager_not_scheduled",
-        "sgpr_bound: limiter.manager_not_scheduled",
-        "vgpr_bound: limiter.pipe_not_scheduled",
-        "lds_bound: limiter.pipe_not_scheduled",
-        "sgpr_bound: limiter.pipe_not_scheduled",
         // Scratch never holds a workgroup back in the model, so other shortages take its share.
         "vgpr_bound: limiter.scratch",
         "lds_bound: limiter.scratch",
         "sgpr_bound: limiter.scratch",
+        "sgpr_bound: limiter.pipe_not_scheduled",
         "sgpr_bound: limiter.pipe_stall",
         "sgpr_bound: limiter.wave_slots",
         "sgpr_bound: limiter.vgprs",

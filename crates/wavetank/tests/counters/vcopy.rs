@@ -55,13 +55,9 @@ fn the_mi200_makes_the_recorded_requests() {
         "ROCm 6.0, launch 0: TCC_HIT_sum",
         "ROCm 6.0, launch 1: TCC_HIT_sum",
         "ROCm 6.0, launch 2: TCC_HIT_sum",
-        // Hardware writes everything back in the first launch and 70% in later ones. The model writes 44%, then all.
+        // Hardware writes everything back in the first launch, and 70% in later ones. The model writes 70% in each.
         "ROCm 6.0, launch 0: TCC_EA_WRREQ_sum",
-        "ROCm 6.0, launch 1: TCC_EA_WRREQ_sum",
-        "ROCm 6.0, launch 2: TCC_EA_WRREQ_sum",
         "ROCm 6.0, launch 0: TCC_EA_WRREQ_64B_sum",
-        "ROCm 6.0, launch 1: TCC_EA_WRREQ_64B_sum",
-        "ROCm 6.0, launch 2: TCC_EA_WRREQ_64B_sum",
     ]);
 }
 
