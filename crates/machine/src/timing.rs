@@ -91,7 +91,7 @@ timing! {
     /// Whether lines fall in the L2's sets at random, so that some sets overflow before the cache is full.
     l2_random_sets: bool, false..=true => [true, true, true, false, false];
     /// How many of a set's most recently used lines may stay dirty. Older ones are written back before they are evicted.
-    l2_dirty_ways: u32, 1..=4096 => [11, 11, 10, 10, 10];
+    l2_dirty_ways: u32, 1..=4096 => [9, 9, 8, 10, 10];
     /// Whether the L2 is written back and emptied when a dispatch ends, as it is where each die has its own.
     l2_flushed_by_dispatch: bool, false..=true => [false, false, false, true, true];
     /// Cycles that a read which hits in the L2 adds to one which hits in the L1, apart from the links.

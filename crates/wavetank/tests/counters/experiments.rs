@@ -76,6 +76,7 @@ fn occupancy_is_limited_by_the_scarce_resource() {
         "vgpr_bound: limiter.scratch",
         "lds_bound: limiter.scratch",
         "sgpr_bound: limiter.scratch",
+        "sgpr_bound: limiter.manager_not_scheduled",
         "sgpr_bound: limiter.pipe_not_scheduled",
         "sgpr_bound: limiter.pipe_stall",
         "sgpr_bound: limiter.wave_slots",
