@@ -3,6 +3,7 @@
 //! Every dispatch of a timed device comes here first. What is not to be timed, because a profile leaves it out or a
 //! sample stands for it, goes on to the fast engine's workers.
 
+mod doubts;
 mod listing;
 mod observer;
 mod profiler;

@@ -9,6 +9,7 @@ use std::time::Duration;
 use wavetank_exec::{CodeCache, Platform, Runner, Settings};
 use wavetank_timing::{Event, Gpu, JobId, Measurement};
 
+use super::doubts::{Basis, Doubts};
 use super::repeats::{Kind, Repeats};
 use super::{Message, Profiled, Timing};
 use crate::device::Shared;
@@ -55,6 +56,7 @@ pub struct Scheduler<'a> {
     /// When the last dispatch ended.
     last_end: u64,
     repeats: Repeats,
+    doubts: Doubts,
 }
 
 impl<'a> Scheduler<'a> {
@@ -69,6 +71,7 @@ impl<'a> Scheduler<'a> {
             started: 0,
             last_end: 0,
             repeats: Repeats::default(),
+            doubts: Doubts::default(),
         }
     }
 
@@ -162,11 +165,7 @@ impl<'a> Scheduler<'a> {
             let exceeded = options.max_cycles.filter(|&limit| model.elapsed(*id) > limit);
             if entry.job.is_stopped() || exceeded.is_some() {
                 model.cancel(*id);
-                let what = exceeded.map(|limit| format!("was stopped after its limit of {limit} ticks"));
-                entry.fail(
-                    shared,
-                    what.map(|what| shared.failure(FailureKind::Cancelled, entry.job.grid.dispatch(), &what)),
-                );
+                entry.fail(shared, exceeded.map(|limit| overrun(shared, &entry.job, limit)));
             }
         }
     }
@@ -177,17 +176,23 @@ impl<'a> Scheduler<'a> {
         let (kind, megahertz) = (Kind::of(entry.kernel.clone(), &entry.job.grid), self.megahertz());
         let (measurement, is_extrapolated) = match entry.stage {
             Stage::Measured(mut measurement) => {
+                self.doubts.check(&entry.kernel, Basis::Workgroups, &measurement, &statistics);
                 measurement.extrapolate(statistics.waves, statistics.instructions);
                 self.repeats.note_timed(&kind, &measurement);
                 let is_sampled = measurement.sample.is_some();
                 (*measurement, is_sampled)
             }
             Stage::Repeated(stand_in) => {
+                self.doubts.check(&entry.kernel, Basis::Dispatch, &stand_in, &statistics);
                 self.repeats.note_untimed(&kind, statistics.instructions);
                 (stand_in.repeated((entry.at * megahertz).div_ceil(1000), statistics.instructions), true)
             }
             _ => return (entry.done)(Ok(Statistics { simulated: Some([entry.at; 2]), ..statistics })),
         };
+        // It may have passed its limit and ended within one slice, or in the part that was not timed.
+        if let Some(limit) = self.options.max_cycles.filter(|&limit| measurement.end - measurement.start > limit) {
+            return (entry.done)(Err(overrun(self.shared, &entry.job, limit)));
+        }
         // Rounding the two apart would let like dispatches differ by a nanosecond.
         let start = (measurement.start * 1000 / megahertz).max(entry.at);
         let end = start + ((measurement.end - measurement.start) * 1000).div_ceil(megahertz);
@@ -207,6 +212,11 @@ impl<'a> Scheduler<'a> {
 fn on_model(entries: &mut BTreeMap<u64, Entry>, wanted: JobId) -> &mut Entry {
     let is_wanted = |entry: &&mut Entry| matches!(entry.stage, Stage::OnModel { id, .. } if id == wanted);
     entries.values_mut().find(is_wanted).expect("the model speaks only of dispatches that it has")
+}
+
+fn overrun(shared: &Shared, job: &Job, limit: u64) -> Box<Failure> {
+    let what = format!("was stopped after its limit of {limit} ticks");
+    shared.failure(FailureKind::Cancelled, job.grid.dispatch(), &what)
 }
 
 fn new_model(shared: &Shared) -> Gpu {

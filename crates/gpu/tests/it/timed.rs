@@ -149,6 +149,48 @@ fn a_fault_or_a_limit_ends_one_dispatch_and_spares_the_next() {
     assert_eq!(run_mixed(&rig, 20), run_mixed(&Rig::new("mi300x").unwrap(), 20));
 }
 
+#[test]
+fn the_limit_is_exact_even_for_a_dispatch_of_few_instructions() {
+    let naps = ".rept 20\ns_sleep 127\n.endr";
+    let Some((unlimited, kept)) = profiled("mi210", false) else { return };
+    unlimited.run(&unlimited.load(&unlimited.assemble(naps, &[])), 1, 64, &[]);
+    let passes = |limit| {
+        let rig = timed("mi210", Timing { max_cycles: Some(limit), ..Timing::default() }).unwrap();
+        rig.finish(&rig.launch(&rig.load(&rig.assemble(naps, &[])), 1, 64, &[])).is_ok()
+    };
+    assert_eq!([kept.cycles() - 1, kept.cycles()].map(passes), [false, true]);
+}
+
+/// A wave that has ended is not waited for, and one of low priority still gets the turns that the others leave.
+#[test]
+fn barriers_outlast_waves_that_end_or_change_priority() {
+    let source = "kernel void dwindle(global uint *out) {
+        local uint shared[256];
+        uint value = item + group;
+        if (item & 64) __builtin_amdgcn_s_setprio(3);
+        for (uint left = 256; left > 0; left -= 64) {
+            shared[item] = value;
+            barrier();
+            value = value * 3 + shared[left - 1 - item];
+            barrier();
+            if (item >= left - 64) break;
+        }
+        out[group * 256 + item] = value;
+    }";
+    let Some(rig) = timed("mi300x", Timing::default()) else { return };
+    let out = rig.buffer(&[0; 256 * 3]);
+    rig.run(&rig.load(&rig.compile(source, &[])), 3, 256, &[out.address()]);
+    let expected = (0..3).flat_map(|group| {
+        let mut values = Vec::from_iter(group..group + 256);
+        for left in [256, 192, 128, 64] {
+            let shared = values.clone();
+            (0..left).for_each(|item| values[item] = shared[item] * 3 + shared[left - 1 - item]);
+        }
+        values
+    });
+    assert_eq!(words(&out), Vec::<u32>::from_iter(expected));
+}
+
 const HANDSHAKE: &str = "kernel void handshake(global uint *mine, global uint *theirs) {
     __atomic_store_n(mine, 1, __ATOMIC_SEQ_CST);
     while (!__atomic_load_n(theirs, __ATOMIC_SEQ_CST)) {}

@@ -90,6 +90,21 @@ fn sampling_marks_what_it_extrapolates() {
 }
 
 #[test]
+fn a_sample_that_is_unlike_the_whole_gets_one_warning() {
+    let Some(place) = Place::with_steps() else { return };
+    let warnings = |steps: &str| {
+        let stderr = place.run(&format!("run --sample -- ./steps {steps}"), 0).stderr;
+        Vec::from_iter(stderr.lines().filter(|line| line.contains("may be far off")).map(str::to_owned))
+    };
+    assert_eq!(warnings("scale scale scale long long long"), [""; 0]);
+    for (steps, basis) in [("short short long short long", "earlier dispatch"), ("lopsided", "workgroups")] {
+        let [warning] = &warnings(steps)[..] else { panic!("{steps} did not get one warning") };
+        assert_has(warning, "kernel `lopsided(");
+        assert_has(warning, basis);
+    }
+}
+
+#[test]
 fn a_bad_ending_keeps_the_finished_dispatches() {
     let Some(place) = Place::with_steps() else { return };
     let endings = [

@@ -22,6 +22,14 @@ template <class T, int STRIDE> __global__ void gather(T *values) {
   values[i] = cubed(values[COUNT + i * STRIDE % COUNT]);
 }
 
+// Only one workgroup has much to do.
+__global__ void lopsided(float *values, int busy, int rounds) {
+  if (blockIdx.x != busy) return;
+  float value = values[threadIdx.x];
+  for (int round = 0; round < rounds; round++) value = value * value;
+  values[threadIdx.x] = value;
+}
+
 int main(int count, char **steps) {
   std::vector<float> host(2 * COUNT * 64, 1);
   float *values;
@@ -34,6 +42,9 @@ int main(int count, char **steps) {
     std::string step = steps[at];
     if (step == "scale") scale<<<COUNT / 256, 256>>>(values, 2);
     if (step == "gather") gather<float, 33><<<COUNT / 128, 128>>>(values);
+    if (step == "short") lopsided<<<1, 64>>>(values, 0, 1);
+    if (step == "long") lopsided<<<1, 64>>>(values, 0, 1000);
+    if (step == "lopsided") lopsided<<<400, 64>>>(values, 1, 10000);
     if (step == "fault") scale<<<1, 64>>>(nullptr, 2);
     if (step == "crash") raise(SIGKILL);
     if (step == "fail") return 7;
