@@ -56,6 +56,21 @@ fn counters_outlive_damage_to_our_own_files_but_not_a_later_format() {
 }
 
 #[test]
+fn a_machine_whose_recording_could_not_be_read_is_refused_before_the_run() {
+    let place = Place::new();
+    place.run(&format!("{SAXPY} --profile --no-roof -p widest --set l2_channels=128"), 0);
+    assert_eq!(counter(&place.open("widest"), "TCC_REQ[1023]").len(), 1);
+    assert_has(&place.run("profile -p wider --set l2_channels=129 -- touch ran", 2).stderr, "1032 L2 channels");
+    assert_eq!(place.list("."), ["demos", "widest"]);
+}
+
+#[test]
+fn the_command_that_goes_on_can_be_pasted_into_a_shell() {
+    let outcome = Place::new().attempt(&format!("{SAXPY} --profile --no-roof -p"), &["it's $HOME"]);
+    assert_has(&outcome.stdout, r"wavetank analyze -p 'it'\''s $HOME'");
+}
+
+#[test]
 fn the_stored_reasons_for_stalls_are_the_models() {
     assert_eq!(format!("{:?}", wavetank_recording::Stall::ALL), format!("{:?}", wavetank_gpu::Stall::ALL));
 }

@@ -145,7 +145,15 @@ pub fn announce(folders: &[Folder]) {
 
 /// Prints the one-screen analysis of a folder, after an empty line.
 pub fn print_summary(path: &Path) -> Result<()> {
-    summarise(path, &format!("wavetank analyze -p {}", report::printable(&path.to_string_lossy())))
+    summarise(path, &format!("wavetank analyze -p {}", shell_word(&report::printable(&path.to_string_lossy()))))
+}
+
+/// So that a command which is pasted into a shell takes the text as it is.
+fn shell_word(text: &str) -> String {
+    match text.chars().all(|c| c.is_alphanumeric() || "/._-+,:@".contains(c)) {
+        true => text.into(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
 }
 
 /// `command` is the one that takes the flags which the summary offers.

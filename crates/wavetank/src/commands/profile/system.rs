@@ -1,6 +1,6 @@
 //! A machine, as `sysinfo.csv` describes a GPU.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use wavetank_machine::Machine;
 use wavetank_recording::{Architecture, System};
 
@@ -19,6 +19,8 @@ const MODELS: [(u32, &str); 10] = [
 ];
 /// What the formulas take one channel to move in a cycle of the memory clock.
 const HBM_CHANNEL_BYTES: f64 = 32.0;
+/// Each has 17 columns in `pmc_perf.csv`, and a file of more than 20,000 is not read.
+const MAX_L2_CHANNELS: u32 = 1024;
 
 pub fn architecture(machine: &Machine) -> Result<Architecture> {
     let (origin, processor) = (machine.origin(), machine.processor().name);
@@ -32,6 +34,13 @@ pub fn describe(machine: &Machine, name: &str, command: &str, has_roofline: bool
     let known = MODELS.iter().find(|(id, _)| *id == device.device_id);
     let model = known.map_or(architecture.series(), |(_, model)| model);
     let (dies, cus) = (machine.xcd_count(), machine.compute_units());
+    let l2_channels = timing.l2_channels * dies;
+    ensure!(
+        l2_channels <= MAX_L2_CHANNELS,
+        "{} cannot be profiled: it has {l2_channels} L2 channels in all, and a recording holds up to {MAX_L2_CHANNELS}; \
+         lower `l2_channels`, or use `wavetank run --timing --summary`",
+        machine.origin()
+    );
     let engines = device.num_shader_engines * dies;
     let blocks = format!("SQ|LDS|SQC|TA|TD|TCP|TCC|SPI|CPC|CPF{}", if has_roofline { "|roofline" } else { "" });
     let [compute_partition, memory_partition] =
@@ -72,7 +81,7 @@ pub fn describe(machine: &Machine, name: &str, command: &str, has_roofline: bool
         ("max_mclk", device.mem_clk_max),
         ("cur_sclk", device.max_engine_clk_fcompute),
         ("cur_mclk", device.mem_clk_max),
-        ("total_l2_chan", timing.l2_channels * dies),
+        ("total_l2_chan", l2_channels),
         ("lds_banks_per_cu", timing.lds_banks.next_power_of_two()),
         ("sqc_per_gpu", cus.div_ceil(engines).div_ceil(timing.cus_per_scalar_cache) * engines),
         ("pipes_per_gpu", 4),
