@@ -68,6 +68,8 @@ timing! {
     scalar_latency_cycles: u32, 1..=100_000 => [40; 5];
     /// The size of an instruction cache, in KiB.
     instruction_cache_kb: u32, 1..=4096 => [32, 32, 32, 64, 64];
+    /// How many lines an instruction cache fetches beyond one that is used for the first time.
+    instruction_prefetch_lines: u32, 0..=64 => [1, 1, 1, 2, 2];
 
     /// Sets of the vector L1 cache, each with a tag memory of its own. It is rounded up to a power of two.
     l1_sets: u32, 1..=1024 => [4; 5];

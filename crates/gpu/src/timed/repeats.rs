@@ -12,6 +12,8 @@ const ALWAYS_TIMED: u64 = 2;
 const LONGEST_GAP: u64 = 256;
 /// A dispatch whose instructions differ from its stand-in's by more than this share has the next one timed.
 const TOLERANCE: f64 = 0.02;
+/// Once two dispatches of a kind differ by this factor, none stands for another.
+const IRREGULAR: f64 = 2.0;
 /// Measurements are some kilobytes each. Beyond this many kinds, all are forgotten.
 const MAX_KINDS: usize = 4096;
 
@@ -41,6 +43,16 @@ impl Kind {
 struct Run {
     count: u64,
     last_timed: Option<Arc<Measurement>>,
+    /// Of the last dispatch, timed or not.
+    instructions: Option<u64>,
+    is_irregular: bool,
+}
+
+impl Run {
+    fn note(&mut self, instructions: u64) {
+        let last = self.instructions.replace(instructions).unwrap_or(instructions);
+        self.is_irregular |= last.max(instructions) as f64 > IRREGULAR * last.min(instructions) as f64;
+    }
 }
 
 #[derive(Default)]
@@ -55,16 +67,20 @@ impl Repeats {
         let run = self.0.entry(kind.clone()).or_default();
         run.count += 1;
         let is_due = run.count <= ALWAYS_TIMED || run.count.is_power_of_two() || run.count.is_multiple_of(LONGEST_GAP);
-        run.last_timed.clone().filter(|_| !is_due)
+        run.last_timed.clone().filter(|_| !is_due && !run.is_irregular)
     }
 
     pub fn note_timed(&mut self, kind: &Kind, measurement: &Measurement) {
-        self.0.get_mut(kind).into_iter().for_each(|run| run.last_timed = Some(Arc::new(measurement.clone())));
+        let Some(run) = self.0.get_mut(kind) else { return };
+        run.note(measurement.executed());
+        run.last_timed = Some(Arc::new(measurement.clone()));
     }
 
     pub fn note_untimed(&mut self, kind: &Kind, instructions: u64) {
         let is_unlike =
             |timed: &mut Arc<Measurement>| (instructions as f64 / timed.executed() as f64 - 1.0).abs() > TOLERANCE;
-        self.0.get_mut(kind).and_then(|run| run.last_timed.take_if(is_unlike));
+        let Some(run) = self.0.get_mut(kind) else { return };
+        run.note(instructions);
+        run.last_timed.take_if(is_unlike);
     }
 }

@@ -255,3 +255,23 @@ fn of_a_run_of_like_dispatches_only_some_are_timed() {
     assert_eq!((words(&count)[0], timed), (10, vec![0, 1, 3, 7]));
     assert_eq!(kept[9].0.counters(), kept[7].0.counters());
 }
+
+#[test]
+fn dispatches_that_differ_greatly_are_all_timed() {
+    let Some((rig, kept)) = profiled("mi300x", true) else { return };
+    let source = "kernel void spin(global float *x, ulong n) { for (ulong i = 0; i < n; i++) x[item] *= x[0]; }";
+    let (kernel, data) = (rig.load(&rig.compile(source, &[])), rig.buffer(&[0; 64]));
+    (0..10).for_each(|number| _ = rig.run(&kernel, 1, 64, &[data.address(), [1, 100][number % 2]]));
+    assert!(kept.0.lock().unwrap().iter().all(|(_, is_extrapolated)| !is_extrapolated));
+}
+
+/// An MI300X's recording of a kernel of two lines has one miss and four requests for each instruction cache.
+#[test]
+fn straight_code_misses_once_and_is_then_prefetched() {
+    let Some((rig, kept)) = profiled("mi300x", false) else { return };
+    for (lines, requests) in [(2, 4), (50, 52)] {
+        let body = format!(".rept {}\nv_mov_b32 v1, 0\n.endr", 16 * lines - 1);
+        rig.run(&rig.load(&rig.assemble(&body, &[])), 1, 64, &[]);
+        assert_eq!(["SQC_ICACHE_MISSES", "SQC_TC_INST_REQ"].map(|name| kept.counters()[name]), [1, requests]);
+    }
+}

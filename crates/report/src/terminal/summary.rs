@@ -101,7 +101,10 @@ pub fn time(nanoseconds: Option<f64>, options: &Options) -> String {
 pub fn write_header(page: &mut Page, runs: &[Analysis], options: &Options) -> Result<()> {
     for (place, run) in runs.iter().enumerate() {
         let (system, kernels) = (&run.system, run.selected().count());
-        let units = system.number("cu_per_gpu").map(|units| format!(", {} CUs", fixed(units, 0))).unwrap_or_default();
+        let units = system
+            .number("cu_per_gpu")
+            .map(|units| format!(", {} CU{}", fixed(units, 0), if units == 1.0 { "" } else { "s" }))
+            .unwrap_or_default();
         let gpu = format!("{} ({}{units})", shorten(&system.model, 24), system.architecture);
         let work = format!(
             "{} of {}{}{}",

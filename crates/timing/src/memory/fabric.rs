@@ -166,6 +166,15 @@ impl Fabric {
         }
     }
 
+    /// Puts a line in the memory-side cache, if there is one, in no time.
+    pub fn keep(&mut self, place: Place) {
+        let (Some(cache), line) = (&mut self.memory_cache, place.piece >> self.line_shift) else { return };
+        let set = deal(line, cache.sets());
+        if cache.find(set, line).is_none() {
+            cache.insert(set, line, false);
+        }
+    }
+
     /// Empties the memory-side cache, if so many lines of traffic would have pushed out all that it holds.
     pub fn displace(&mut self, lines: u64) {
         self.is_displaced = self.memory_cache.as_ref().is_some_and(|cache| lines > cache.capacity());
