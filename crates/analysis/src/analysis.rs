@@ -14,7 +14,7 @@ use crate::filters::{DispatchFilter, KernelFilter};
 use crate::hotspots::{Hotspots, Listing};
 use crate::kernels::{DispatchSummary, KernelSummary};
 use crate::metrics::{Average, Block, BlockFilter, Evaluator, Normalisation};
-use crate::roofline::Roofline;
+use crate::roofline::{Roofline, RooflinePoint};
 use crate::selection::{Selection, SelectionError};
 
 /// What to analyse. The values of one filter add up, the filters narrow each other, and an empty one keeps all.
@@ -94,10 +94,9 @@ pub fn analyse(recording: &Recording, request: &Request) -> Result<Analysis, Sel
     let mut diagnoses = Vec::new();
     for kernel in selection.kernels.iter().filter(|kernel| kernel.selected) {
         let activity = meter.activity(&kernel.rows);
-        roofline.plot(kernel.index, &activity);
+        roofline.points.extend(RooflinePoint::of(kernel.index, &activity));
         if request.max_diagnoses.is_none_or(|most| diagnoses.len() < most) {
-            // The tallies of instructions cover every dispatch, so they cannot speak for just some.
-            let sites = listing.sites(kernel).filter(|sites| sites.dispatches() <= kernel.count as u64);
+            let sites = listing.sites_of(kernel, kernel.count);
             diagnoses.push(Diagnosis::new(kernel.index, &activity, sites.as_ref()));
         }
     }

@@ -7,6 +7,7 @@ mod analysis;
 mod comparison;
 mod condition;
 mod diagnosis;
+mod explorer;
 mod filters;
 mod formula;
 mod hotspots;
@@ -25,8 +26,9 @@ pub use condition::{Condition, ConditionError, Outcome, Run};
 pub use diagnosis::{
     Bound, Diagnosis, Evidence, Finding, FindingKind, Location, Occupancy, Severity, Unit, Utilisation, Verdict,
 };
+pub use explorer::{Detail, Explorer, KeyFigures, Link, OccupancyCurve, WaveTime};
 pub use filters::{DispatchFilter, FilterError, KernelFilter, NamePattern, Ranges};
-pub use hotspots::{Cost, Hotspots, InstructionCost, KernelHotspots, LineCost};
+pub use hotspots::{Cost, Hotspots, InstructionCost, KernelHotspots, LineCost, stall_words};
 pub use kernels::{DispatchSummary, KernelSummary, plain_name};
 pub use metrics::{
     Average, Blank, Block, BlockFilter, Cell, Evaluator, Explanation, Input, MetricRef, Normalisation, Row, Table,

@@ -1,8 +1,9 @@
-//! Terminal, CSV, JSON and SVG views of an analysis.
+//! Terminal, CSV, JSON, SVG and HTML views of an analysis.
 //!
 //! Each view takes the analyses of one or more runs. With several, the first is the baseline.
 
 mod hotspot_sheet;
+mod html;
 mod json;
 mod number;
 mod roofline;
@@ -14,6 +15,7 @@ mod text;
 use wavetank_analysis::{Block, BlockFilter, DispatchSummary, Evaluator, KernelHotspots, Precision, Run};
 
 pub use hotspot_sheet::write_hotspots_csv;
+pub use html::{Commands, write_html};
 pub use json::{FORMAT_VERSION, write_json, write_json_report};
 pub use number::TimeUnit;
 pub use roofline::svg::write as write_roofline_svg;

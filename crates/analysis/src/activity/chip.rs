@@ -67,8 +67,17 @@ impl Chip {
         }
     }
 
+    fn machine(&self) -> &Machine {
+        self.simulated.as_ref().unwrap_or_else(|| typical_machine(self.architecture))
+    }
+
+    /// Of a CU.
+    pub fn lds_bytes(&self) -> u32 {
+        self.machine().compute_unit().lds_size_kb << 10
+    }
+
     pub fn occupancy(&self, kernel: &KernelResources) -> Occupancy {
-        let machine = self.simulated.as_ref().unwrap_or_else(|| typical_machine(self.architecture));
+        let machine = self.machine();
         let cu = ComputeUnit { num_wf_slots: self.wave_slots, ..*machine.compute_unit() };
         machine.occupancy_on(&cu, kernel)
     }

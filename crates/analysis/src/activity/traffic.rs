@@ -76,11 +76,15 @@ impl Activity<'_> {
 
     /// The bytes from and to host memory and other GPUs.
     pub fn remote_bytes(&self) -> Option<f64> {
-        let remote = |bytes: f64, local, all| {
-            Some(bytes * ratio(self.total(local)?, self.total(all)?).map_or(0.0, |local| (1.0 - local).max(0.0)))
-        };
-        let reads = remote(self.fabric_read_bytes()?, DramReads, FabricReads)?;
-        Some(reads + remote(self.fabric_write_bytes()?, DramWrites, FabricWrites)?)
+        Some(self.remote_read_bytes()? + self.fabric_write_bytes()? * self.remote_part(DramWrites, FabricWrites)?)
+    }
+
+    pub fn remote_read_bytes(&self) -> Option<f64> {
+        Some(self.fabric_read_bytes()? * self.remote_part(DramReads, FabricReads)?)
+    }
+
+    fn remote_part(&self, local: Counter, all: Counter) -> Option<f64> {
+        Some(ratio(self.total(local)?, self.total(all)?).map_or(0.0, |local| (1.0 - local).max(0.0)))
     }
 
     pub fn uncached_bytes(&self) -> Option<f64> {

@@ -5,7 +5,7 @@ mod load;
 mod types;
 mod verdict;
 
-use load::Load;
+pub(crate) use load::Load;
 pub use types::*;
 
 use crate::activity::Activity;

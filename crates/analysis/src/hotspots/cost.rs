@@ -61,12 +61,12 @@ impl Cost {
 
     /// What the waves mostly did here, for a table.
     pub fn label(&self) -> &'static str {
-        words(self.main_stall).0
+        stall_words(self.main_stall).0
     }
 
     /// The same, for a sentence.
     pub fn activity(&self) -> &'static str {
-        words(self.main_stall).1
+        stall_words(self.main_stall).1
     }
 
     /// The percentage of its cycles that [`Self::activity`] takes.
@@ -76,7 +76,8 @@ impl Cost {
     }
 }
 
-fn words(stall: Option<Stall>) -> (&'static str, &'static str) {
+/// For a table, and for a sentence. `None` is issuing.
+pub fn stall_words(stall: Option<Stall>) -> (&'static str, &'static str) {
     match stall {
         None => ("issuing", "issuing"),
         Some(Stall::VectorMemory) => ("memory", "waiting for memory"),

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use wavetank_recording::{Origin, Recording, SourceFile, SourceLine};
 
-pub use cost::Cost;
+pub use cost::{Cost, stall_words};
 pub(crate) use sites::{Listing, Sites, is_vector};
 
 use crate::kernels::KernelSummary;
@@ -69,7 +69,7 @@ impl Hotspots {
 }
 
 impl KernelHotspots {
-    fn new(kernel: usize, sites: &Sites) -> Self {
+    pub(crate) fn new(kernel: usize, sites: &Sites) -> Self {
         let mut by_line: BTreeMap<Option<SourceLine>, Vec<_>> = BTreeMap::new();
         sites.executed().for_each(|instruction| by_line.entry(instruction.source).or_default().push(instruction));
         if by_line.keys().all(Option::is_none) {

@@ -48,6 +48,11 @@ impl<'a> Listing<'a> {
         (cycles > 0.0).then_some(Sites { listing: self, variants, cycles })
     }
 
+    /// For so many of its dispatches. The tallies cover every dispatch, so they cannot speak for just some.
+    pub fn sites_of(&self, kernel: &KernelSummary, dispatches: usize) -> Option<Sites<'_>> {
+        self.sites(kernel).filter(|sites| sites.dispatches() <= dispatches as u64)
+    }
+
     pub(super) fn text(&self, source: SourceLine) -> Option<String> {
         Some(self.lines[source.file].get((source.line as usize).checked_sub(1)?)?.trim().to_owned())
     }

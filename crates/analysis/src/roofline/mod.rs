@@ -59,20 +59,6 @@ impl Roofline {
         Self { source, bandwidths: bandwidths.into(), rates, points: Vec::new(), notes: Vec::new() }
     }
 
-    pub(crate) fn plot(&mut self, kernel: usize, activity: &Activity) {
-        let counted = || Precision::ALL.into_iter().filter_map(|p| Some((p, activity.operations(p)?)));
-        let floating = counted().filter(|&(precision, _)| precision != Precision::MatrixI8);
-        let all = floating.map(|(_, operations)| operations).reduce(|a, b| a + b).map(|sum| (None, sum));
-        let used = counted().filter(|&(_, operations)| operations > 0.0).map(|(p, operations)| (Some(p), operations));
-        let point = |(precision, operations): (Option<Precision>, f64)| {
-            let intensity =
-                |level| Some(Intensity { level, flops_per_byte: ratio(operations, activity.bytes(level)?)? });
-            let intensities = MemoryLevel::ALL.into_iter().filter_map(intensity).collect();
-            Some(RooflinePoint { kernel, precision, gflops: ratio(operations, activity.ns?)?, intensities })
-        };
-        self.points.extend(all.into_iter().chain(used).filter_map(point));
-    }
-
     /// Adds the notes, once all kernels are plotted.
     pub(crate) fn annotate(&mut self) {
         let working = || self.points.iter().filter(|point| point.gflops > 0.0);
@@ -93,5 +79,21 @@ impl Roofline {
             packed.then_some("A packed instruction counts as a plain one, so packed code does twice the FLOPs shown."),
         ];
         self.notes.extend(notes.into_iter().flatten().map(String::from));
+    }
+}
+
+impl RooflinePoint {
+    pub(crate) fn of(kernel: usize, activity: &Activity) -> Vec<Self> {
+        let counted = || Precision::ALL.into_iter().filter_map(|p| Some((p, activity.operations(p)?)));
+        let floating = counted().filter(|&(precision, _)| precision != Precision::MatrixI8);
+        let all = floating.map(|(_, operations)| operations).reduce(|a, b| a + b).map(|sum| (None, sum));
+        let used = counted().filter(|&(_, operations)| operations > 0.0).map(|(p, operations)| (Some(p), operations));
+        let point = |(precision, operations): (Option<Precision>, f64)| {
+            let intensity =
+                |level| Some(Intensity { level, flops_per_byte: ratio(operations, activity.bytes(level)?)? });
+            let intensities = MemoryLevel::ALL.into_iter().filter_map(intensity).collect();
+            Some(Self { kernel, precision, gflops: ratio(operations, activity.ns?)?, intensities })
+        };
+        all.into_iter().chain(used).filter_map(point).collect()
     }
 }

@@ -8,6 +8,7 @@ pub mod gpu;
 pub mod inspect;
 pub mod launch;
 pub mod options;
+pub mod page;
 pub mod profile;
 pub mod run;
 pub mod targets;

@@ -1,9 +1,12 @@
 //! `wavetank analyze`, through the executable.
 
+mod browser;
 mod flags;
 mod names;
 mod outputs;
+mod page;
 mod references;
+mod server;
 mod simulated;
 
 use std::collections::{BTreeMap, HashMap};

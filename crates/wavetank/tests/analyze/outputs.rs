@@ -23,7 +23,7 @@ fn nothing_is_written_into_a_recording() {
     let before = contents(&folder.path("toy"));
     symlink("toy", folder.path("link")).unwrap();
     symlink("toy/sysinfo.csv", folder.path("alias")).unwrap();
-    for flag in ["-o", "--roofline", "--save-dfs"] {
+    for flag in ["-o", "--roofline", "--save-dfs", "--html"] {
         for path in ["toy/new", "toy/pmc_perf.csv", "link/new", "alias", "absent/../toy/new"] {
             folder.refuses(&format!("-p toy {flag} {path}"), "inside the recording");
         }
@@ -40,6 +40,8 @@ fn a_refusal_leaves_the_old_file() {
     fs::write(folder.path("report"), "old").unwrap();
     folder.refuses("toy -o report -k absent", "matches no kernel");
     folder.refuses("toy -o report --roofline absent/roofline.svg", "cannot write absent/roofline.svg");
+    folder.refuses("toy --html report -k absent", "matches no kernel");
+    folder.refuses("toy -o report --html report", "two results have this name");
     folder.refuses("toy -o report --roofline report", "two results have this name");
     assert_eq!(fs::read_to_string(folder.path("report")).unwrap(), "old");
 }

@@ -12,6 +12,8 @@ use wavetank_analysis::{
 use wavetank_recording::{Architecture, block_id};
 use wavetank_report::{Grain, Options, TimeUnit};
 
+use crate::commands::page::PageOptions;
+
 const SELECTING: &str = "Selecting";
 const SHOWING: &str = "Showing";
 const SAVING: &str = "Saving and checking";
@@ -23,6 +25,7 @@ Examples:
   wavetank analyze -p workloads/app/MI300X            what limits the hottest kernel, on one screen
   wavetank analyze -p DIR -k 0 -b 2 17.1              two tables for the longest kernel
   wavetank analyze -p DIR --hotspots                  the costliest source lines
+  wavetank analyze -p DIR --gui                       all of it, in the browser
   wavetank analyze -p OLD -p NEW --fail-if 'change(time) > 5%'")]
 pub struct Args {
     /// A workload folder, as with --path
@@ -66,7 +69,7 @@ pub struct Args {
     pub list_stats: bool,
 
     /// List the metrics of gfx908, gfx90a, gfx942 or gfx950 [default: the folder's, or gfx942]
-    #[arg(long, value_name = "ARCH", conflicts_with_all = ["fail_if", "roofline", "save_dfs"], help_heading = SHOWING)]
+    #[arg(long, value_name = "ARCH", conflicts_with_all = ["fail_if", "roofline", "save_dfs", "html", "gui"], help_heading = SHOWING)]
     pub list_metrics: Option<Option<Architecture>>,
 
     /// What counts are divided by: per_kernel, per_wave, per_cycle or per_second
@@ -128,6 +131,9 @@ pub struct Args {
     /// Print no warnings or progress
     #[arg(short, long)]
     pub quiet: bool,
+
+    #[command(flatten)]
+    pub page: PageOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

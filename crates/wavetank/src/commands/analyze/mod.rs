@@ -1,7 +1,7 @@
 //! `wavetank analyze`: what a recorded profile says.
 
 mod args;
-mod outputs;
+pub mod outputs;
 pub mod terminal;
 
 use std::collections::BTreeSet;
@@ -33,6 +33,7 @@ fn run(args: &Args) -> Result<ExitCode> {
     ensure!(args.explain.is_none() || args.format != Format::Csv, "--explain prints text or JSON, not CSV");
     let recordings = args.paths().iter().map(|path| terminal::open(path, args.quiet)).collect::<Result<Vec<_>>>()?;
     outputs::check(args, &recordings)?;
+    let page = args.page.prepare(&[])?;
     let options = if args.output.is_some() { args.options() } else { terminal::adapt(args.options()) };
     if let Some(named) = args.list_metrics {
         let recorded = recordings.first().map(|recording| recording.system.architecture);
@@ -76,6 +77,7 @@ fn run(args: &Args) -> Result<ExitCode> {
         terminal::say(&format!("failed: `{condition}` holds for {}", analyses[*run].path.display()));
         operands.iter().for_each(|operand| terminal::say(&format!("  {operand}")));
     }
+    page.map_or(Ok(()), |page| page.show(&runs, &requests, args.quiet))?;
     Ok(if failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(CONDITION_HELD) })
 }
 

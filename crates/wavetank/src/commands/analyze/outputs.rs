@@ -14,7 +14,7 @@ use crate::commands::launch::files;
 
 /// Finds out, before any work is done, whether every result can be saved.
 pub fn check(args: &Args, recordings: &[Recording]) -> Result<()> {
-    let results: Vec<_> = args.output.iter().chain(&args.roofline).collect();
+    let results: Vec<_> = args.output.iter().chain(&args.roofline).chain(&args.page.html).collect();
     results.iter().copied().chain(&args.save_dfs).try_for_each(|path| check_outside(path, recordings))?;
     if let Some(folder) = &args.save_dfs {
         ensure!(folder.is_dir() || !folder.exists(), "cannot write {}: it is not a folder", folder.display());
@@ -22,7 +22,7 @@ pub fn check(args: &Args, recordings: &[Recording]) -> Result<()> {
     files::check_outputs(&results, &[])
 }
 
-fn check_outside(path: &Path, recordings: &[Recording]) -> Result<()> {
+pub fn check_outside(path: &Path, recordings: &[Recording]) -> Result<()> {
     let target = resolve(path).with_context(|| format!("cannot write {}", path.display()))?;
     for folder in recordings.iter().map(|recording| &recording.path) {
         let (path, input) = (path.display(), folder.display());

@@ -1,16 +1,16 @@
 //! Width, colour, progress and diagnostics.
 
 use std::cell::Cell;
-use std::env;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
+use std::{env, fmt};
 
 use anyhow::Result;
 use wavetank_recording::Recording;
 use wavetank_report::{Options, printable};
 
-/// How long reading goes on before progress is shown, and between updates.
+/// How long work goes on before progress is shown, and between updates.
 const PAUSE: Duration = Duration::from_millis(200);
 
 fn is_capable(stream: &impl IsTerminal) -> bool {
@@ -30,18 +30,37 @@ pub fn say(line: &str) {
     _ = writeln!(io::stderr(), "{}", printable(line));
 }
 
-pub fn open(path: &Path, is_quiet: bool) -> Result<Recording> {
-    let is_wanted = !is_quiet && is_capable(&io::stderr());
-    let (last, is_shown) = (Cell::new(Instant::now()), Cell::new(false));
-    let recording = Recording::open(path, &|read, total| {
-        if is_wanted && last.get().elapsed() >= PAUSE {
-            _ = write!(io::stderr(), "\r\x1b[Kwavetank: read {} of {} MB", read / 1_000_000, total / 1_000_000);
-            last.set(Instant::now());
-            is_shown.set(true);
-        }
-    });
-    if is_shown.get() {
-        _ = write!(io::stderr(), "\r\x1b[K");
+/// A line on a terminal's standard error, which is wiped when this is dropped.
+pub struct Progress {
+    is_wanted: bool,
+    last: Cell<Instant>,
+    is_shown: Cell<bool>,
+}
+
+impl Progress {
+    pub fn new(is_quiet: bool) -> Self {
+        Self { is_wanted: !is_quiet && is_capable(&io::stderr()), last: Instant::now().into(), is_shown: false.into() }
     }
-    Ok(recording?)
+
+    pub fn show(&self, line: fmt::Arguments) {
+        if self.is_wanted && self.last.get().elapsed() >= PAUSE {
+            _ = write!(io::stderr(), "\r\x1b[Kwavetank: {line}");
+            self.last.set(Instant::now());
+            self.is_shown.set(true);
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if self.is_shown.get() {
+            _ = write!(io::stderr(), "\r\x1b[K");
+        }
+    }
+}
+
+pub fn open(path: &Path, is_quiet: bool) -> Result<Recording> {
+    let progress = Progress::new(is_quiet);
+    let show = |read, total| progress.show(format_args!("read {} of {} MB", read / 1_000_000, total / 1_000_000));
+    Ok(Recording::open(path, &show)?)
 }

@@ -3,6 +3,7 @@
 mod kernels;
 
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -10,14 +11,18 @@ use anyhow::{Context, Result};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use serde::Serialize;
 use serde_json::json;
+use tempfile::TempDir;
 use wavetank_gpu::direct::{self, Argument, Launch, Number, Program};
 use wavetank_gpu::{Device, Options, Timing};
 
 use self::kernels::{DEMOS, Demo, Input};
 use super::options::MachineOptions;
+use super::page::PageOptions;
 use super::profile::{self, ProfileOptions};
 
 const FORMAT_VERSION: u32 = 1;
+/// What `--profile` writes into.
+const KEPT_FOLDER: &str = "workloads/demo";
 const BUNDLE: &[u8] = include_bytes!("../../../demos/kernels.bundle");
 
 /// Run built-in kernels and check their results; this needs nothing else installed
@@ -37,6 +42,9 @@ pub struct Args {
 
     #[command(flatten)]
     profile: ProfileOptions,
+
+    #[command(flatten)]
+    page: PageOptions,
 }
 
 #[derive(Default, Serialize)]
@@ -56,6 +64,7 @@ impl Args {
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
+    let page = args.page.prepare(&[&(&args.machine.gpu).into()])?;
     let (machine, options) = args.machine.load_timed_if(args.profile.profile)?;
     let device = direct::device(machine, options.clone())?;
     let profile = args.profile.begin(&device, &args.machine, "demo")?;
@@ -84,27 +93,42 @@ pub fn main(args: Args) -> Result<ExitCode> {
             json!({ "format_version": FORMAT_VERSION, "gpu": gpu.name(), "passed": passed, "demos": outcomes });
         folder.iter().for_each(|folder| report["profile"] = folder.to_string_lossy().into());
         writeln!(stdout, "{report:#}")?;
-    } else if let Some(folder) = folder {
+    } else if let Some(folder) = &folder {
         writeln!(stdout, "\nwrote {}", folder.display())?;
-        profile::print_summary(&folder)?;
-    } else if passed && let Err(error) = show_profile(&args, &device, options) {
+        profile::print_summary(folder)?;
+    } else if passed
+        && page.is_none()
+        && let Err(error) = show_profile(&args, &device, options.clone())
+    {
         eprintln!("note: there is no profile: {error:#}");
+    }
+    match (page, folder) {
+        (Some(page), Some(folder)) => page.show_folder(&folder)?,
+        (Some(page), None) => {
+            let (temporary, folder) = profile_again(&args, &device, options, DEMOS.len())?;
+            page.show_as(&folder, Path::new(KEPT_FOLDER), temporary)?;
+        }
+        (None, _) => {}
     }
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// Runs the first demo again, on the timing model, and prints the summary of a folder that is not kept.
+/// Prints the summary of the first demo.
 fn show_profile(args: &Args, device: &Device, options: Options) -> Result<()> {
+    let (_temporary, folder) = profile_again(args, device, options, 1)?;
+    profile::summarise(&folder, &format!("wavetank demo --profile && wavetank analyze -p {KEPT_FOLDER}"))
+}
+
+/// Runs the first `count` demos again, on the timing model, and records them in a folder that is not kept.
+fn profile_again(args: &Args, device: &Device, options: Options, count: usize) -> Result<(TempDir, PathBuf)> {
     let timing = Some(Timing::default());
     let device = direct::device(device.machine().clone(), Options { timing, ..options })?;
     let temporary = tempfile::tempdir()?;
     let profile = ProfileOptions::quick(temporary.path().join("demo")).begin(&device, &args.machine, "demo")?;
     let program = Program::new(&device, BUNDLE)?;
-    args.chosen().take(1).try_for_each(|demo| run(&device, &program, demo).map(drop))?;
+    args.chosen().take(count).try_for_each(|demo| run(&device, &program, demo).map(drop))?;
     let folder = profile.map_or(Ok(None), |profile| profile.save(None))?;
-    folder.iter().try_for_each(|folder| {
-        profile::summarise(folder, "wavetank demo --profile && wavetank analyze -p workloads/demo")
-    })
+    Ok((temporary, folder.context("no demo ran to its end")?))
 }
 
 fn run(device: &Device, program: &Program, demo: &Demo) -> Result<Outcome> {

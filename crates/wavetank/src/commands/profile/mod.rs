@@ -21,7 +21,9 @@ pub use self::local::ProfileOptions;
 use self::session::{FolderOptions, Session};
 pub use self::session::{print_summary, summarise};
 use super::analyze::terminal;
+use super::page::PageOptions;
 use super::run::{self, Ending, Run};
+use super::watch::signals;
 
 /// Predict a program's counters and times, write them as a workload folder, and say what limits each kernel
 #[derive(clap::Args)]
@@ -36,9 +38,13 @@ pub struct Args {
 
     #[command(flatten)]
     filter: Filter,
+
+    #[command(flatten)]
+    page: PageOptions,
 }
 
-pub fn main(Args { run: args, folder, filter }: Args) -> Result<ExitCode> {
+pub fn main(Args { run: args, folder, filter, page }: Args) -> Result<ExitCode> {
+    let page = page.prepare(&[&(&args.command[0]).into(), &(&args.machine.gpu).into()])?;
     let mut run = Run::prepare(&args, true)?;
     let command = args.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let program = Path::new(&args.command[0]).file_name().unwrap_or_default().to_string_lossy();
@@ -56,6 +62,10 @@ pub fn main(Args { run: args, folder, filter }: Args) -> Result<ExitCode> {
         Some(folder) => print_summary(&folder.path)?,
         None if matches!(ending, Ending::NotStarted(_)) => {}
         None => why_empty.lines().for_each(terminal::say),
+    }
+    if let Some((page, folder)) = page.zip(folders.first()) {
+        signals::stop_catching();
+        page.show_folder(&folder.path)?;
     }
     Ok(ending.exit())
 }

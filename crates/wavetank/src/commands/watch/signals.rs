@@ -28,6 +28,12 @@ fn set_of(numbers: &[c_int]) -> libc::sigset_t {
     }
 }
 
+/// Lets signals act on this process again, once there is no program to pass them to.
+pub fn stop_catching() {
+    // SAFETY: the set is live.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &set_of(&[]), std::ptr::null_mut()) };
+}
+
 impl Signals {
     /// Holds these signals for `wait`, in this thread and those that it starts.
     pub fn catch(numbers: &[c_int]) -> io::Result<Signals> {
