@@ -102,6 +102,14 @@ pub fn pip(prefix: &Path, packages: &[&str]) -> Result<()> {
     run(pip.env("PIP_ROOT_USER_ACTION", "ignore").arg("--only-binary=:all:").args(packages))
 }
 
+/// Installs exactly what the folder's lock file names.
+pub fn npm(folder: &Path) -> Result<()> {
+    ensure!(on_path("npm").is_some(), "npm is not on PATH, and the report's page is checked with it");
+    eprintln!("Installing the npm packages");
+    run(installer(&["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"])
+        .current_dir(folder))
+}
+
 /// A command whose chatter stays out of our own results.
 fn installer(words: &[&str]) -> Command {
     let mut command = Command::new(words[0]);

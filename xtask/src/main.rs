@@ -6,6 +6,7 @@ mod install;
 mod opcodes;
 mod process;
 mod setup;
+mod web;
 
 use std::env;
 use std::ffi::OsString;
@@ -18,13 +19,14 @@ use anyhow::{Result, bail};
 const USAGE: &str = "\
 Usage: cargo xtask TASK
 
-  setup          Install clang 22, the HIP kit and the Python packages, as far as this machine allows
+  setup          Install clang 22, the HIP kit, Chromium, and the Python and npm packages, as far as it can
   test [ARGS]    Set up, run every test and list those skipped; ARGS go to `cargo test`
-  lint           Check formatting and run clippy, ruff and mypy
+  lint           Check formatting and run clippy, ruff, mypy, tsc and eslint, and check that web/dist is current
   hipcc ARGS     Compile a HIP program with the kit; ARGS go to clang++
   bench [ARGS]   Compare the engine with PoCL, or time `analyze`; see `bench --help`
   accuracy [ARGS]
                  Compare the timing model with measurements on hardware; see `accuracy --help`
+  bundle         Rebuild web/dist, the script and the style of the interactive report
   opcodes        Regenerate the opcode table from LLVM's disassembler
   demos          Recompile the kernels of `wavetank demo` and of the roofline";
 
@@ -44,10 +46,13 @@ fn run(task: &str, arguments: &[OsString]) -> Result<()> {
     match (task, arguments) {
         ("setup", []) => setup::install_what_we_can(),
         ("test", _) => checks::test(arguments)?,
-        ("lint", []) => checks::lint().and_then(|()| lint_fuzz_targets()).and_then(|()| checks::lint_python())?,
+        ("lint", []) => {
+            [checks::lint, lint_fuzz_targets, checks::lint_python, web::lint].iter().try_for_each(|lint| lint())?
+        }
         ("hipcc", _) => hipcc(arguments)?,
         ("bench", _) => bench(arguments)?,
         ("accuracy", _) => accuracy(arguments)?,
+        ("bundle", []) => web::bundle()?,
         ("opcodes", []) => opcodes::main()?,
         ("demos", []) => demos::main()?,
         ("help" | "--help" | "-h", _) => writeln!(io::stdout(), "{USAGE}")?,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use wavetank_testkit::{CLANG_TOOLS, HipKit, Python, Rocrand, on_path};
 
-use crate::install;
+use crate::{install, web};
 
 /// clang finds the C++ library for a HIP program's host side through g++.
 const DEBIAN_PACKAGES: [&str; 7] = ["clang-22", "lld-22", "llvm-22", "g++", "clang-tools-22", "rocminfo", "cmake"];
@@ -52,7 +52,7 @@ pub fn install_what_we_can() {
         Ok(kit) => vec![python().err(), rocrand(&kit).err()],
         Err(error) => vec![Some(error)],
     };
-    for error in errors.into_iter().flatten() {
+    for error in errors.into_iter().chain([web::install_chromium().err(), web::install_packages().err()]).flatten() {
         eprintln!("warning: {error:#}\nTests that need it will be skipped.");
     }
 }
