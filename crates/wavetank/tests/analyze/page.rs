@@ -7,7 +7,7 @@ use std::process::Command;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::Folder;
+use crate::{Folder, SYSINFO};
 
 pub struct Page {
     html: String,
@@ -125,6 +125,8 @@ fn check_ten_thousand_dispatches(kernels: usize) {
         (0..10_000).map(|id| (names[id % kernels].as_str(), rng.i64(50_000..900_000), rng.i64(0..1000))).collect();
     (dispatches[17].1, dispatches[4321].1) = (40_000, 950_000);
     folder.record("long", &dispatches);
+    // The L2 channels' tables would be blank, and would take most of the time.
+    fs::write(folder.path("long/sysinfo.csv"), SYSINFO.replace("1600,32,", "1600,1,")).unwrap();
     let page = Page::of(&folder, "long");
     assert!(page.html.len() < 10_000_000, "{} bytes", page.html.len());
     let listed = list(&page.run()["dispatches"]);
