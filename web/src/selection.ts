@@ -35,11 +35,15 @@ function groupOf(run: Run, gpu: string | null): Group {
   return run.groups.find((group) => String(group.gpu) === gpu) ?? (run.groups[0] as Group);
 }
 
+export function dispatchesOf(run: Run, group: Group, kernel: Kernel | null): Dispatch[] {
+  return run.dispatches.filter((each) => (!kernel || each.kernel === kernel.index) && (group.gpu === null || each.gpu === group.gpu));
+}
+
 function chooseCurrent(report: Report, params: URLSearchParams): Choice {
   const run = report.runs[Number(params.get("run") ?? NaN)] ?? (report.runs.at(-1) as Run);
   const group = groupOf(run, params.get("gpu"));
   const id = Number(params.get("dispatch") ?? NaN);
-  const dispatch = run.dispatches.find((each) => each.id === id && (group.gpu === null || each.gpu === group.gpu)) ?? null;
+  const dispatch = (Number.isNaN(id) ? null : dispatchesOf(run, group, null).find((each) => each.id === id)) ?? null;
   const wanted = dispatch ? String(dispatch.kernel) : params.get("kernel");
   const kernel = wanted === "all" ? null : (group.kernels.find((each) => String(each.index) === wanted) ?? group.kernels[0] ?? null);
   return { run, group, kernel, dispatch };

@@ -1,11 +1,11 @@
 // Everything that the reader chooses lives in the URL's fragment, so that a link shows what its sender saw.
-import { useEffect, useReducer } from "preact/hooks";
+import { useLayoutEffect, useReducer } from "preact/hooks";
 
 /** Parameters to set; null removes one. */
 export type Changes = Record<string, string | number | null>;
 
 /** These point at one thing in one view, so they end when the reader moves on. */
-const PASSING = ["metric", "line", "search"];
+const PASSING = ["metric", "line", "search", "sort", "page"];
 
 const listeners = new Set<() => void>();
 let current = new URLSearchParams(location.hash.slice(1));
@@ -48,7 +48,7 @@ export function navigate(changes: Changes, replace = false) {
 
 export function useParams(): URLSearchParams {
   const [, redraw] = useReducer<number, void>((count) => count + 1, 0);
-  useEffect(() => {
+  useLayoutEffect(() => {
     listeners.add(redraw);
     return () => listeners.delete(redraw);
   }, []);
