@@ -66,8 +66,8 @@ for (const [name, badge] of Object.entries({ real: "Real GPU", simulated: "Simul
     expect(await report.saved("Roofline", "SVG")).toContain("FLOP");
 
     await report.show("memory");
-    const hitRate = rows.find((row) => row.key === "l2.hit_rate")?.cells[0]?.value;
-    expectFigure(await page.locator('[data-metric="l2.hit_rate"] .value').textContent(), hitRate, 0.02);
+    const hitRate = rows.find((row) => row.key === "chart.l2.hit_rate")?.cells[0]?.value;
+    expectFigure(await page.locator('[data-metric="chart.l2.hit_rate"] .value').textContent(), hitRate, 0.02);
 
     await report.show("occupancy");
     const occupancy = expected.diagnoses[0]?.occupancy;
