@@ -67,6 +67,7 @@ examples! {
     stencil on mi300x, machine_file;
     streams on mi300x, machine_file;
     transpose on mi300x, machine_file;
+    tutorial on mi300x;
     vector_add on mi300x, machine_file, mi210;
 }
 
