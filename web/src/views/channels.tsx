@@ -87,7 +87,9 @@ export function Channels({ current, baseline }: ViewProps) {
     const now = measures.find((measure) => measure.key === key) ?? measures[0];
     if (!now) return null;
     const before = measuresOf(baseline).find((measure) => measure.key === now.key);
-    const top = now.unit === "%" ? 100 : Math.max(...[...now.values, ...(before?.values ?? [])].map((value) => value ?? 0)) || 1;
+    const all = [...now.values, ...(before?.values ?? [])].map((value) => value ?? 0);
+    // The scale reaches at least twice the mean, so that an even load does not look hot.
+    const top = now.unit === "%" ? 100 : Math.max(...all, (2 * all.reduce((sum, value) => sum + value, 0)) / all.length) || 1;
     const maps = [now, ...(before ? [before] : [])].map((measure) => ({ rows: Math.ceil(measure.values.length / ACROSS), option: heatMap(measure, top, colors, dark) }));
     return { measures, now, before, maps, profile: profile(now, before, colors) };
   }, [current, baseline, key, colors]);
