@@ -86,8 +86,10 @@ for (const [name, badge] of Object.entries({ real: "Real GPU", simulated: "Simul
     channels.forEach((channel, place) => expectFigure(Object.values(channel)[1], requests?.rows[place]?.cells[2]?.value));
 
     await report.show("source");
-    if (name === "real") await expect(page.locator("main .empty")).toContainText("wavetank profile");
-    else await expect(page.locator("main")).toContainText("s_endpgm");
+    if (name === "real") return expect(page.locator("main .empty")).toContainText("wavetank profile");
+    // The listing draws only the rows in sight, and its CSV has them all.
+    await expect(page.getByRole("group", { name: "Assembly" })).toContainText(/[sv]_[a-z]+/);
+    expect((await report.csv("Source and assembly")).flatMap((row) => Object.values(row))).toContain("s_endpgm");
   });
 
   test(`${name}: the timeline and the list have every dispatch, and open it`, async ({ report, page }) => {
