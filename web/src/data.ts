@@ -137,6 +137,8 @@ export interface Detail {
   points: RooflinePoint[];
   /** Those whose counters were recorded, from the CU outwards. */
   links: Link[];
+  /** The share of a CU's wave slots that were in use, on average. */
+  occupancy_percent: number | null;
   /** Empty if `diagnosis` has no occupancy. */
   occupancy_curves: OccupancyCurve[];
   /** Where the waves' time went, the largest part first. Counters tell only three parts apart. */
@@ -159,6 +161,8 @@ export interface Link {
   /** As on the unit's speed-of-light bar. */
   percent: number | null;
   is_saturated: boolean;
+  /** The verdict names it. Waves can queue for a unit that is not saturated. */
+  is_limit: boolean;
 }
 
 /** The waves that fit a CU if one resource changes and the others stay. */

@@ -22,6 +22,7 @@ addEventListener("hashchange", () => {
 function changed(changes: Changes): URLSearchParams {
   const next = new URLSearchParams(current);
   if ("view" in changes) PASSING.forEach((key) => next.delete(key));
+  if ("kernel" in changes) next.delete("line");
   for (const [key, value] of Object.entries(changes)) {
     if (value === null || value === "") next.delete(key);
     else next.set(key, String(value));
@@ -40,8 +41,9 @@ export function navigate(changes: Changes, replace = false) {
   clearTimeout(pendingWrite);
   if (!replace) history.replaceState(null, "", `#${current}`);
   current = changed(changes);
-  // Browsers refuse a flood of history updates.
-  if (replace) pendingWrite = setTimeout(() => history.replaceState(null, "", `#${current}`), 100);
+  // Browsers refuse a flood of history updates. A link that is followed meanwhile must win.
+  const { hash } = location;
+  if (replace) pendingWrite = setTimeout(() => location.hash === hash && history.replaceState(null, "", `#${current}`), 100);
   else history.pushState(null, "", `#${current}`);
   announce();
 }

@@ -30,6 +30,8 @@ for (const [name, badge] of Object.entries({ real: "Real GPU", simulated: "Simul
     await expect(page.locator(".finding h3")).toHaveText(findings.map((finding) => finding.title));
     const bars = await page.locator(".speed a").evaluateAll((all) => all.map((bar) => bar.getAttribute("aria-label")));
     expect(bars.slice(0, -1)).toEqual(speed_of_light.map((bar) => expect.stringContaining(`${bar.name}: ${bar.percent ? bar.percent.toFixed(1) : 0}%`)));
+    const occupancy = diagnoses[0]?.occupancy;
+    expectFigure(bars.at(-1), (100 * (occupancy?.achieved_waves_per_cu ?? NaN)) / (occupancy?.max_waves_per_cu ?? NaN), 0.05);
     const listed = await report.csv("Kernels by time");
     expect(listed).toHaveLength(kernels.length);
     kernels.forEach((kernel, place) => expectFigure(listed[place]?.total_ns, kernel.total_ns));
@@ -71,7 +73,7 @@ for (const [name, badge] of Object.entries({ real: "Real GPU", simulated: "Simul
 
     await report.show("occupancy");
     const occupancy = expected.diagnoses[0]?.occupancy;
-    await expect(report.panel("Vector registers")).toContainText(`${occupancy?.vgprs}, ${occupancy?.theoretical_waves_per_cu} waves`);
+    await expect(report.panel("Vector registers")).toContainText(`${occupancy?.vgprs} registers, ${occupancy?.theoretical_waves_per_cu} waves`);
 
     await report.show("instructions");
     const mix = expected.blocks.find((block) => block.id === "10")?.tables[0]?.rows ?? [];
@@ -124,6 +126,32 @@ for (const [name, badge] of Object.entries({ real: "Real GPU", simulated: "Simul
 test("simulated: a dispatch has its own tables", async ({ report }) => {
   await report.open("simulated", "view=metrics&dispatch=2");
   await expectFirstTable(report, analysis("simulated", "dispatch"));
+});
+
+test("simulated: the source view sets the baseline's code below the kernel's", async ({ report }) => {
+  await report.open("simulated", "view=source&kernel=1");
+  const own = await report.csv("Source and assembly");
+  await report.open("simulated", "view=source&kernel=0&baseline=0.1");
+  expect(await report.csv("Baseline's source and assembly")).toEqual(own);
+  expect(await report.csv("Source and assembly")).not.toEqual(own);
+});
+
+test("real: the roofline's names do not overlap, and the baseline has one", async ({ report, page }) => {
+  await report.open("real", "view=roofline&kernel=1&baseline=0.2");
+  const names = page.locator(".chart text", { hasText: "<" });
+  await expect(names.filter({ hasText: "Baseline" })).toHaveCount(1);
+  const boxes = await names.evaluateAll((all) => all.map((name) => name.getBoundingClientRect().toJSON() as DOMRect));
+  expect(boxes.length).toBeGreaterThan(3);
+  const overlapping = boxes.filter((a) => boxes.some((b) => a !== b && a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom));
+  expect(overlapping).toEqual([]);
+});
+
+test("real: a kernel without arithmetic has its bandwidth on the roofline", async ({ report }) => {
+  await report.open("compared", "view=roofline");
+  const drawn = (await report.csv("Roofline")).find((row) => row.kind === "traffic" && row.run === "current");
+  const hbm = json("compared", "all").runs[1]?.diagnoses[0]?.speed_of_light.find((bar) => bar.unit === "hbm");
+  expectFigure(drawn?.gb_per_s, hbm?.achieved ?? NaN);
+  await expect(report.panel("Roofline").locator(".chart")).toContainText("vecCopy moves");
 });
 
 test("real: a baseline on another GPU gives the changes of the JSON's comparison", async ({ report, page }) => {

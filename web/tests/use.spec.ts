@@ -25,6 +25,22 @@ test("keys change the view, kernel and theme, and the URL brings them back", asy
   await expect(page.getByRole("dialog")).toContainText("Next and previous kernel");
 });
 
+test("a link that is followed just after typing is not undone", async ({ report, page }) => {
+  await report.open("simulated", "view=metrics");
+  await page.getByRole("searchbox").evaluate((box: HTMLInputElement) => {
+    // The URL's delayed update runs between the link and its `hashchange`.
+    const delayed: (() => void)[] = [];
+    const { setTimeout } = window;
+    Object.assign(window, { setTimeout: (action: () => void) => delayed.push(action) });
+    box.value = "l2";
+    box.dispatchEvent(new Event("input"));
+    Object.assign(window, { setTimeout });
+    document.querySelector<HTMLElement>('aside a[href*="view=timeline"]')?.click();
+    delayed.forEach((action) => action());
+  });
+  await report.settled("timeline");
+});
+
 test("a URL that names nothing in the report opens the overview", async ({ report }) => {
   await report.open("simulated", "view=x&run=7&kernel=-1&dispatch=1e9&gpu=%&per=x&baseline=9.9&theme=x");
   await expect(report.panel("Verdict")).toContainText("-bound");

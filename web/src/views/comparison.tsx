@@ -5,6 +5,7 @@ import type { Side, ViewProps } from "../selection";
 import { href } from "../state";
 import { Change, KernelName, change, runLabel } from "../ui/labels";
 import { Panel } from "../ui/Panel";
+import { Inflation } from "./charts/common";
 import { cellsOf } from "./metrics";
 import { Tiles } from "./overview";
 import { Facts } from "./recording";
@@ -12,7 +13,7 @@ import { SpeedOfLight } from "./speed-of-light";
 
 const LISTED = 40;
 
-/** Each metric that moved by 1% or more, once. A halving ranks with a doubling; moves to or from 0 come last. */
+/** Each metric that moved by 1% or more, once. A halving ranks with a doubling; moves to or from 0, or among shares under 1%, come last. */
 function moves(current: Side, baseline: Side) {
   const old = cellsOf(baseline.blocks);
   const moved = new Map<string, { row: Row; table: string; before: number; after: number; size: number }>();
@@ -20,8 +21,9 @@ function moves(current: Side, baseline: Side) {
     for (const row of table.rows) {
       const [before, after] = [old(table, row, 0)?.value, row.cells[0]?.value];
       if (before == null || after == null || Math.abs(change(before, after) ?? 100) < 1) continue;
+      const ranked = before * after > 0 && (row.unit !== "%" || Math.max(before, after) >= 1);
       // Summary tables repeat other tables' metrics under keys of their own.
-      moved.set(`${row.name} ${before} ${after}`, { row, table: table.name, before, after, size: before * after > 0 ? Math.abs(Math.log(after / before)) : 0 });
+      moved.set(`${row.name} ${before} ${after}`, { row, table: table.name, before, after, size: ranked ? Math.abs(Math.log(after / before)) : 0 });
     }
   }
   return [...moved.values()].sort((a, b) => b.size - a.size);
@@ -29,10 +31,13 @@ function moves(current: Side, baseline: Side) {
 
 function LargestChanges({ current, baseline }: { current: Side; baseline: Side }) {
   const moved = useMemo(() => moves(current, baseline), [current, baseline]);
+  // One count often goes by several names, and would fill the list.
+  const figures = moved.map(({ before, after }) => `${before} ${after}`);
+  const listed = moved.filter((_, place) => figures.indexOf(figures[place] ?? "") === place).slice(0, LISTED);
   return (
     <Panel
       title="Largest changes"
-      note={`${moved.length} metrics moved by 1% or more.${moved.length > LISTED ? ` These are the first ${LISTED} by ratio; the CSV has all.` : ""}`}
+      note={`${moved.length} metrics moved by 1% or more.${moved.length > listed.length ? ` These are the first ${listed.length} by ratio, without repeats; the CSV has all.` : ""}`}
       empty={current.missing ?? baseline.missing ?? (moved.length === 0 && { why: "No metric moved by 1% or more." })}
       csv={() => [
         ["key", "table", "metric", "unit", "baseline", "value", "change_percent"],
@@ -49,7 +54,7 @@ function LargestChanges({ current, baseline }: { current: Side; baseline: Side }
           </tr>
         </thead>
         <tbody>
-          {moved.slice(0, LISTED).map(({ row, table, before, after }) => (
+          {listed.map(({ row, table, before, after }) => (
             <tr key={row.id}>
               <td class="wide" title={row.explanation}>
                 <a class="name" href={href({ view: "metrics", metric: row.key, block: row.id.split(".")[0] ?? null })}>
@@ -102,6 +107,7 @@ export function Comparison(props: ViewProps) {
         {parameters.length > 0 && <Facts title="Machine parameters that differ" header={["Parameter", "Baseline", "Now"]} rows={parameters} />}
       </div>
       <div>
+        <Inflation {...{ current, baseline }} />
         <LargestChanges current={current} baseline={baseline} />
       </div>
     </div>

@@ -2,7 +2,7 @@ import type { Link } from "../data";
 import { bytes, compact, number, percent } from "../format";
 import type { ViewProps } from "../selection";
 import { Panel } from "../ui/Panel";
-import { BaselineGap, rowsByKey } from "./charts/common";
+import { BaselineGap, Inflation, rowsByKey } from "./charts/common";
 import { type Box, BOXES, BOX_WIDTH, type Figure, GAP, HEIGHT, WIDTH, WIRES, type Wire } from "./memoryLayout";
 
 type Rows = ReturnType<typeof rowsByKey>;
@@ -20,6 +20,11 @@ interface Sources {
 
 const valueOf = (source: Source, key: string) => source.rows.get(key)?.cells[0]?.value ?? null;
 const linkOf = (source: Source | null, unit?: Link["unit"]) => source?.links.find((link) => link.unit === unit);
+
+const flagOf = (link?: Link) => (link?.is_saturated ? "Saturated" : link?.is_limit ? "The limit" : null);
+
+/** How far left of a value's end the baseline's must end. */
+const clearance = (value: string) => Math.max(52, 8.2 * value.length + 8);
 
 function textOf(source: Source, key: string): string {
   const [value, unit] = [valueOf(source, key), source.rows.get(key)?.unit ?? ""];
@@ -39,7 +44,7 @@ function Line({ figure: [name, key], x, y, width, now, before }: Sources & { fig
         {name}
       </text>
       {before && (
-        <text class="was" x={x + width - 52} y={y}>
+        <text class="was" x={x + width - clearance(textOf(now, key))} y={y}>
           {textOf(before, key)}
         </text>
       )}
@@ -53,7 +58,7 @@ function Line({ figure: [name, key], x, y, width, now, before }: Sources & { fig
 function Unit({ box, ...sources }: Sources & { box: Box }) {
   const { x, y, height, meter, figures } = box;
   const inner = { x: x + 10, width: BOX_WIDTH - 20 };
-  const saturated = linkOf(sources.now, box.unit)?.is_saturated;
+  const saturated = flagOf(linkOf(sources.now, box.unit));
   const filled = (source: Source) => (inner.width * Math.min(100, Math.max(0, (meter && valueOf(source, meter[1])) ?? 0))) / 100;
   const first = y + (meter ? 74 : 45);
   return (
@@ -62,6 +67,11 @@ function Unit({ box, ...sources }: Sources & { box: Box }) {
       <text class="title" x={inner.x} y={y + 21}>
         {box.name}
       </text>
+      {box.caption?.map((text, place) => (
+        <text key={text} class="name" x={inner.x} y={first + place * 18}>
+          {text}
+        </text>
+      ))}
       {meter && (
         <>
           <Line figure={meter} y={y + 41} {...inner} {...sources} />
@@ -93,10 +103,10 @@ function Connection({ wire, ...sources }: Sources & { wire: Wire }) {
           ["Read", (it) => it.read_bytes],
           ["Written", (it) => it.write_bytes],
         ];
-  const lines = { x: x + 8, width: GAP - 16 };
+  const lines = { x: x + 6, width: GAP - 12 };
   const below = (place: number) => y + head + 13 + place * 15;
   return (
-    <g class={`wire ${link?.is_saturated ? "saturated" : busy ? "busy" : ""}`} data-link={wire.unit}>
+    <g class={`wire ${flagOf(link) ? "saturated" : busy ? "busy" : ""}`} data-link={wire.unit}>
       <path d={outline}>{link && <title>{`${link.name}: ${bytes(link.bytes)} in a dispatch`}</title>}</path>
       {link && (
         <text class="traffic" x={middle} y={above}>
@@ -108,11 +118,11 @@ function Connection({ wire, ...sources }: Sources & { wire: Wire }) {
           {traffic(earlier) + load(earlier)}
         </text>
       )}
-      {link?.is_saturated && (
+      {flagOf(link) && (
         <g class="flag">
           <rect x={middle - 42} y={above - 33} width={84} height={18} rx={9} />
           <text x={middle} y={above - 20}>
-            Saturated
+            {flagOf(link)}
           </text>
         </g>
       )}
@@ -126,7 +136,7 @@ function Connection({ wire, ...sources }: Sources & { wire: Wire }) {
               {name}
             </text>
             {earlier && (
-              <text class="was" x={lines.x + lines.width - 58} y={below(figures.length + place)}>
+              <text class="was" x={lines.x + lines.width - clearance(bytes(amount(link)))} y={below(figures.length + place)}>
                 {bytes(amount(earlier))}
               </text>
             )}
@@ -152,12 +162,13 @@ export function Memory({ current, baseline, normalisation }: ViewProps) {
   return (
     <>
       <BaselineGap baseline={baseline} />
+      <Inflation {...{ current, baseline }} />
       <Panel
         title="Memory chart"
         empty={current.missing ?? (!counted && absence)}
         note={
           <>
-            <strong class={saturated.length ? "chart-caution" : ""}>{saturated.length ? `Saturated: ${saturated.join(", ")}.` : "No link is saturated."}</strong> A link's width and percentage show
+            <strong class={saturated.length ? "chart-caution" : ""}>{saturated.length ? `Saturated once the kernel is under way: ${saturated.join(", ")}.` : "No link is saturated."}</strong> A link's width and percentage show
             its share of the peak. Counts are {normalisation.replace("_", " ")}, bytes per dispatch, and latencies in cycles.{before && " Grey italics are the baseline."}
           </>
         }

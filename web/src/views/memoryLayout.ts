@@ -15,6 +15,8 @@ export interface Box {
   /** `null` leaves a line empty. */
   figures: (Figure | null)[];
   pitch?: number;
+  /** Lines of text, for a part without figures. */
+  caption?: string[];
 }
 
 export interface Wire {
@@ -25,7 +27,7 @@ export interface Wire {
 }
 
 export const BOX_WIDTH = 186;
-export const GAP = 176;
+export const GAP = 186;
 export const WIDTH = 4 * BOX_WIDTH + 3 * GAP;
 export const HEIGHT = 490;
 
@@ -112,7 +114,7 @@ export const BOXES: Box[] = [
       ["Atomic lat.", "chart.atomic_latency"],
     ],
   },
-  { name: "Host, other GPUs", unit: "remote", x: column(3), y: 402, height: 88, figures: [] },
+  { name: "Host, other GPUs", unit: "remote", x: column(3), y: 402, height: 88, figures: [], caption: ["Memory beyond this", "GPU, over PCIe or xGMI"] },
 ];
 
 const requests = (reads: string, writes: string, atomics: string): Figure[] => [

@@ -1,11 +1,12 @@
 import { useLayoutEffect, useMemo } from "preact/hooks";
 import type { Block, Cell, Row, Table } from "../data";
-import { number, precise } from "../format";
+import { precise } from "../format";
 import type { ViewProps } from "../selection";
 import { href, navigate, useParams } from "../state";
 import { Search } from "../ui/controls";
 import { Change, change } from "../ui/labels";
 import { Panel } from "../ui/Panel";
+import { Inflation } from "./charts/common";
 import "./metrics.css";
 
 export type Lookup = (table: Table, row: Row, column: number) => Cell | undefined;
@@ -159,11 +160,7 @@ export function Metrics({ current, baseline }: ViewProps) {
       </div>
       <div class="tables" key={search ? "found" : block?.id}>
         {baseline?.missing && <p class="notice">{`${baseline.missing.why} ${baseline.missing.how} ${baseline.missing.command ?? ""}`}</p>}
-        {detail.cycle_inflation !== null && (
-          <p class="notice">
-            The profiler counted {number(detail.cycle_inflation)} times the cycles that the durations allow, so metrics over cycles are too low by as much.
-          </p>
-        )}
+        <Inflation {...{ current, baseline }} />
         {tables.map((table) => (
           <MetricTable key={table.id} table={table} old={old} marked={marked} />
         ))}

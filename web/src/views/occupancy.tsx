@@ -13,11 +13,11 @@ use([LineChart, ScatterChart]);
 
 const LIMITS: Record<Figures["limited_by"], string> = { wave_slots: "Wave slots", vgprs: "Vector registers", sgprs: "Scalar registers", lds: "LDS", barriers: "Barriers" };
 
-const RESOURCES: Record<OccupancyCurve["resource"], { title: string; axis: string; limit: Figures["limited_by"] }> = {
-  vgprs: { title: "Vector registers", axis: "VGPRs and AGPRs per work-item", limit: "vgprs" },
-  lds_bytes: { title: "LDS", axis: "LDS per workgroup", limit: "lds" },
-  workgroup_size: { title: "Workgroup size", axis: "Work-items per workgroup", limit: "barriers" },
-  sgprs: { title: "Scalar registers", axis: "SGPRs per wave", limit: "sgprs" },
+const RESOURCES: Record<OccupancyCurve["resource"], { title: string; unit: string; axis: string; limit: Figures["limited_by"] }> = {
+  vgprs: { title: "Vector registers", unit: " registers", axis: "VGPRs and AGPRs per work-item", limit: "vgprs" },
+  lds_bytes: { title: "LDS", unit: "", axis: "LDS per workgroup", limit: "lds" },
+  workgroup_size: { title: "Workgroup size", unit: " work-items", axis: "Work-items per workgroup", limit: "barriers" },
+  sgprs: { title: "Scalar registers", unit: " registers", axis: "SGPRs per wave", limit: "sgprs" },
 };
 
 const FIGURES: [string, (figures: Figures) => string][] = [
@@ -30,29 +30,20 @@ const FIGURES: [string, (figures: Figures) => string][] = [
 
 function Curve({ curve, before, figures, slots }: { curve: OccupancyCurve; before?: OccupancyCurve; figures: Figures; slots: number }) {
   const colors = useColors();
-  const { title, axis, limit } = RESOURCES[curve.resource];
+  const { title, unit, axis, limit } = RESOURCES[curve.resource];
   const option = useMemo(() => {
     const amount = curve.resource === "lds_bytes" ? bytes : number;
     const end = Math.max(curve.points.at(-1)?.[0] ?? 1, before?.points.at(-1)?.[0] ?? 1);
     const line = ({ points }: OccupancyCurve) => ({ type: "line", step: "start", symbol: "none", silent: true, data: [[0, points[0]?.[1]], ...points] });
-    const place = ({ current: [at, waves] }: OccupancyCurve, name: string, color: string, distance: number) => ({
-      type: "scatter",
-      z: 5,
-      clip: false,
-      data: [[at, waves]],
-      label: {
-        show: true,
-        position: [at > end / 2 ? 10 : 2, distance],
-        align: at > end / 2 ? "right" : "left",
-        formatter: () => `${name}: ${amount(at)}, ${waves} waves`,
-        color,
-        backgroundColor: colors.surface,
-        padding: [1, 3],
-      },
-    });
+    const place = ({ current: [at, waves] }: OccupancyCurve, name: string) => ({ type: "scatter", name: `${name}: ${amount(at)}${unit}, ${waves} waves`, z: 5, clip: false, data: [[at, waves]] });
+    const marks = [
+      { ...place(curve, "This kernel"), z: 6, symbolSize: 11, itemStyle: { color: colors.series[1], borderColor: colors.text, opacity: 1 } },
+      ...(before ? [{ ...place(before, "Baseline"), symbol: "diamond", symbolSize: 19, itemStyle: { color: colors.baseline, opacity: 1 } }] : []),
+    ];
     const wavesAt = ({ points }: OccupancyCurve, at: number) => number(points.find(([upTo]) => at <= upTo)?.[1]);
     return {
-      grid: { left: 44, right: 24, top: 22, bottom: 40, outerBoundsMode: "none" },
+      grid: { left: 44, right: 24, top: 34, bottom: 40, outerBoundsMode: "none" },
+      legend: { top: 0, left: 0, itemWidth: 12, itemHeight: 12, itemGap: 18, selectedMode: false, data: marks.map((mark) => mark.name) },
       xAxis: { type: "value", name: axis, nameLocation: "middle", nameGap: 26, max: end, interval: 2 ** Math.ceil(Math.log2(end / 8)), axisLabel: { formatter: amount, hideOverlap: true } },
       yAxis: { type: "value", name: "Waves per CU", nameLocation: "middle", nameGap: 28, min: 0, max: slots, interval: 8 },
       tooltip: {
@@ -64,13 +55,8 @@ function Curve({ curve, before, figures, slots }: { curve: OccupancyCurve; befor
       },
       series: [
         { ...line(curve), lineStyle: { color: colors.series[0], width: 2.5 }, areaStyle: { color: colors.series[0], opacity: 0.1 } },
-        ...(before
-          ? [
-              { ...line(before), lineStyle: { color: colors.baseline, type: "dashed" } },
-              { ...place(before, "Baseline", colors.muted, 20), symbol: "diamond", symbolSize: 17, itemStyle: { color: colors.baseline, opacity: 1 } },
-            ]
-          : []),
-        { ...place(curve, "This kernel", colors.text, -16), symbolSize: 11, itemStyle: { color: colors.series[1], borderColor: colors.text, opacity: 1 } },
+        ...(before ? [{ ...line(before), lineStyle: { color: colors.baseline, type: "dashed" } }] : []),
+        ...marks,
       ],
     };
   }, [curve, before, slots, colors]);
@@ -81,7 +67,7 @@ function Curve({ curve, before, figures, slots }: { curve: OccupancyCurve; befor
       controls={figures.limited_by === limit && <span class="chart-flag">The limit</span>}
       csv={() => [["run", `${curve.resource}_up_to`, "waves_per_cu"], ...rows("current", curve), ...rows("baseline", before)]}
     >
-      <Chart label={`Waves per CU against ${axis}`} option={option} height={180} />
+      <Chart label={`Waves per CU against ${axis}`} option={option} height={Math.min(300, Math.max(190, (innerHeight - 350) / 2))} />
     </Panel>
   );
 }

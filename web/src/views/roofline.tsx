@@ -9,7 +9,7 @@ import { Panel } from "../ui/Panel";
 import { Segments, Select } from "../ui/controls";
 import { kernelLabel, tallHeight } from "./charts/common";
 import { useZoom } from "./charts/zoom";
-import { type Dot, LEVELS, PRECISIONS, rooflinePlot } from "./rooflinePlot";
+import { CROWD, type Dot, LEVELS, PRECISIONS, type Traffic, rooflinePlot } from "./rooflinePlot";
 
 function dotsOf(side: Side | null, isBaseline: boolean, precision: Precision | null): Dot[] {
   return (side?.group.kernels ?? []).flatMap((kernel) => {
@@ -19,6 +19,11 @@ function dotsOf(side: Side | null, isBaseline: boolean, precision: Precision | n
     if (!point || point.gflops <= 0) return [];
     return point.intensities.map(({ level, flops_per_byte }) => ({ kernel, chosen, isBaseline, level, intensity: flops_per_byte, gflops: point.gflops }));
   });
+}
+
+function trafficOf(side: Side | null, isBaseline: boolean, level: MemoryLevel): Traffic[] {
+  const gb_per_s = side?.detail?.links.find((link) => link.unit === level)?.gb_per_s;
+  return side?.kernel && gb_per_s ? [{ name: isBaseline ? "Baseline" : kernelLabel(side.kernel.name, 24), isBaseline, level, gb_per_s }] : [];
 }
 
 function precisionsOf(side: Side): Precision[] {
@@ -36,12 +41,14 @@ export function Roofline({ current, baseline }: ViewProps) {
   const level = (Object.keys(LEVELS) as MemoryLevel[]).find((each) => each === levelText) ?? null;
   const { roofline } = current.run;
 
-  const { dots, plot } = useMemo(() => {
+  const { dots, traffic, plot } = useMemo(() => {
     const earlier = dotsOf(baseline, true, precision).filter((dot) => dot.chosen || baseline?.group !== current.group);
     const dots = [...dotsOf(current, false, precision), ...earlier].filter((dot) => !level || dot.level === level);
     const flat = precision ? [precision] : [...used, "fp32" as const];
     const before = baseline && baseline.run !== current.run ? baseline.run.roofline : null;
-    return { dots, plot: rooflinePlot({ dots, roofline, before, level, flat, colors }) };
+    const placed = (isBaseline: boolean) => dots.some((dot) => dot.chosen && dot.isBaseline === isBaseline);
+    const traffic = [current, baseline].flatMap((side, place) => (placed(place > 0) ? [] : trafficOf(side, place > 0, level ?? "hbm")));
+    return { dots, traffic, plot: rooflinePlot({ dots, traffic, roofline, before, level, flat, colors }) };
   }, [current, baseline, level, precision, colors]);
   const option = useMemo(() => plot.option(zoom.ranges), [plot, zoom.jumps]);
 
@@ -52,6 +59,7 @@ export function Roofline({ current, baseline }: ViewProps) {
   const notes = [
     `Roofs are ${roofline.source === "peak" ? "theoretical peaks" : current.run.origin === "hardware" ? "measured" : "measured on the simulated GPU"}.`,
     dots.length ? "Scroll to zoom, drag to pan, click a point to choose its kernel." : "",
+    dots.length > CROWD ? "Where points crowd, only the longest kernel's is drawn until you zoom in." : "",
     ...roofline.notes,
   ];
   const absence = { why: "This recording has no roofs to draw.", how: `${roofline.notes.join(" ")} Record it without --no-roof.` };
@@ -63,7 +71,7 @@ export function Roofline({ current, baseline }: ViewProps) {
         <>
           {unplaced && current.kernel && (
             <strong class="chart-caution">
-              {kernelLabel(current.kernel.name)} has no point: {reason}.{counted ? " Try another level. " : " Memory shows how near it is to the bandwidths. "}
+              {kernelLabel(current.kernel.name)} has no point: {reason}.{counted ? " Try another level. " : traffic.length ? " A dashed slope shows its bandwidth. " : " "}
             </strong>
           )}
           {notes.join(" ")}
@@ -79,6 +87,7 @@ export function Roofline({ current, baseline }: ViewProps) {
       csv={() => [
         ["kind", "run", "name", "precision", "level", "flops_per_byte", "gflops", "gb_per_s"],
         ...dots.map((dot) => ["kernel", dot.isBaseline ? "baseline" : "current", dot.kernel.name, precision ?? "all", dot.level, dot.intensity, dot.gflops, null]),
+        ...traffic.map((it) => ["traffic", it.isBaseline ? "baseline" : "current", it.name, null, it.level, null, null, it.gb_per_s]),
         ...[current, ...(baseline ? [baseline] : [])].flatMap(({ run }, place) => [
           ...run.roofline.rates.map((roof) => ["roof", place ? "baseline" : "current", roof.source, roof.precision, null, null, roof.gflops, null]),
           ...run.roofline.bandwidths.map((roof) => ["roof", place ? "baseline" : "current", roof.source, null, roof.level, null, null, roof.gb_per_s]),
@@ -88,7 +97,7 @@ export function Roofline({ current, baseline }: ViewProps) {
       <Chart
         label={`Roofline with ${number(dots.length)} points`}
         option={option}
-        height={tallHeight(250)}
+        height={tallHeight(215)}
         on={{
           datazoom: zoom.follow(plot.zoomed),
           click: ({ data }: { data?: { dot?: number } }) => {

@@ -28,10 +28,11 @@ function barsOf(side: Side | null): Bar[] {
       isImpossible: each.is_impossible,
     }),
   );
-  if (occupancy?.achieved_waves_per_cu == null) return bars;
+  const share = side.detail?.occupancy_percent;
+  if (share == null || occupancy?.achieved_waves_per_cu == null) return bars;
   const [achieved, peak] = [occupancy.achieved_waves_per_cu, occupancy.max_waves_per_cu];
   const flags = { isLimit: verdict.bound === "occupancy", isImpossible: false };
-  return [...bars, { name: "Occupancy", percent: (100 * achieved) / peak, achieved, peak, unit: "waves/CU", view: "occupancy", ...flags }];
+  return [...bars, { name: "Occupancy", percent: share, achieved, peak, unit: "waves/CU", view: "occupancy", ...flags }];
 }
 
 const [WIDTH, ROW, LEFT, TRACK] = [500, 31, 94, 188];

@@ -46,7 +46,7 @@ function timelinePlot(lanes: Lane[], laneHeight: number, chosen: ViewProps["curr
     const [width, height] = [Math.max(1.5, room > 5 ? room - 1 : room), laneHeight - 10];
     const { series, name, dispatch } = piece.longest;
     const outline = chosen && dispatch === chosen ? { stroke: colors.text, lineWidth: 2.5 } : {};
-    const text = piece.count > 1 || width < 52 ? "" : lanes[piece.lane]?.isSummary ? kernelLabel(name, Math.floor(width / 7) - 1) : duration(piece.end - piece.start);
+    const text = piece.count > 1 || width < 52 ? "" : lanes[piece.lane]?.isSummary ? (dispatch ? kernelLabel : shorten)(name, Math.floor(width / 7) - 1) : duration(piece.end - piece.start);
     return {
       type: "group",
       children: [
@@ -94,8 +94,7 @@ export function Timeline({ current, baseline }: ViewProps) {
   const colors = useColors();
   const [gaps, setGaps] = useParam("gaps", "shown");
   const zoom = useZoom("time", 1);
-  const before = baseline && baseline.run !== current.run ? baseline : null;
-  const lanes = useMemo(() => lanesOf(current, before, gaps === "closed"), [current.group, current.kernel, before?.group, gaps]);
+  const lanes = useMemo(() => lanesOf(current, baseline, gaps === "closed"), [current.group, current.kernel, baseline?.group, baseline?.kernel, gaps]);
   const laneHeight = lanes.length > 8 ? 34 : 46;
   const plot = useMemo(() => timelinePlot(lanes, laneHeight, current.dispatch, colors), [lanes, current.dispatch, colors]);
   const option = useMemo(() => plot.option(zoom.ranges), [plot, zoom.jumps]);

@@ -70,7 +70,7 @@ function summaries(spans: Span[], isBaseline: boolean): Lane[] {
   );
 }
 
-/** The longest kernels and the chosen one have a lane and a colour each. */
+/** The longest kernels and the chosen one have a lane and a colour each. A baseline in the same run is one more kernel's lane. */
 export function lanesOf(current: Side, baseline: Side | null, closeGaps: boolean): Lane[] {
   const own = current.group.kernels.slice(0, OWN_LANES);
   if (current.kernel && !own.includes(current.kernel)) own[OWN_LANES - 1] = current.kernel;
@@ -78,9 +78,11 @@ export function lanesOf(current: Side, baseline: Side | null, closeGaps: boolean
   const seriesOf = (name: string) => places.get(name) ?? OTHER;
   const spans = spansOf(current, seriesOf, closeGaps);
   const ofSeries = (series: number) => spans.filter((span) => span.dispatch && span.series === series);
+  const twin = baseline?.run === current.run ? baseline.kernel : null;
   return [
-    ...(baseline ? summaries(spansOf(baseline, seriesOf, closeGaps), true) : []),
+    ...(baseline && baseline.run !== current.run ? summaries(spansOf(baseline, seriesOf, closeGaps), true) : []),
     ...summaries(spans, false),
+    ...(twin ? [lane(`Baseline: ${kernelLabel(twin.name, 24)}`, spans.filter((span) => span.dispatch?.kernel === twin.index), false, true)] : []),
     ...own.map((kernel, place) => lane(kernelLabel(kernel.name, 32), ofSeries(place), false)),
     lane("Other kernels", ofSeries(OTHER), false),
   ].filter((each) => each.spans.length);

@@ -47,6 +47,8 @@ pub struct Detail {
     pub diagnosis: Option<Diagnosis>,
     pub points: Vec<RooflinePoint>,
     pub links: Vec<Link>,
+    /// The share of a CU's wave slots that were in use, on average.
+    pub occupancy_percent: Option<f64>,
     pub occupancy_curves: Vec<OccupancyCurve>,
     pub wave_time: Vec<WaveTime>,
     pub cycle_inflation: Option<f64>,
@@ -116,6 +118,7 @@ fn describe(activity: &Activity, dispatches: usize, kernel: Option<usize>, sites
         mean_ns: activity.mean_ns(),
         points: kernel.map(|kernel| RooflinePoint::of(kernel, activity)).unwrap_or_default(),
         links: pictures::links(activity, &load, diagnosis.as_ref().and_then(|diagnosis| diagnosis.verdict.unit)),
+        occupancy_percent: diagnosis.as_ref().and_then(pictures::occupancy_percent),
         occupancy_curves: kernel.and_then(|_| pictures::occupancy_curves(activity)).unwrap_or_default(),
         wave_time: pictures::wave_time(activity, &load),
         cycle_inflation: activity.cycle_inflation(),

@@ -6,7 +6,7 @@ use wavetank_recording::{Architecture, Stall};
 
 use crate::activity::figures::{ISSUE_WAITING, WAITING};
 use crate::activity::{Activity, ratio};
-use crate::diagnosis::{Load, Unit};
+use crate::diagnosis::{Diagnosis, Load, Unit};
 use crate::hotspots::stall_words;
 use crate::roofline::MemoryLevel;
 
@@ -23,6 +23,8 @@ pub struct Link {
     /// As on the unit's speed-of-light bar.
     pub percent: Option<f64>,
     pub is_saturated: bool,
+    /// The verdict names it. Waves can queue for a unit that is not saturated.
+    pub is_limit: bool,
 }
 
 /// The waves that fit a CU if one resource changes and the others stay.
@@ -65,10 +67,16 @@ pub(super) fn links(activity: &Activity, load: &Load, limiter: Option<Unit>) -> 
             write_bytes: reads.map(|reads| (bytes - reads).max(0.0) / activity.dispatches),
             gb_per_s: activity.ns.and_then(|ns| ratio(bytes, ns)),
             percent: load.bar(unit).map(|bar| bar.percent),
-            is_saturated: limiter == Some(unit) || saturated.iter().any(|bar| bar.unit == unit && !bar.is_impossible),
+            is_saturated: saturated.iter().any(|bar| bar.unit == unit && !bar.is_impossible),
+            is_limit: limiter == Some(unit),
         })
     };
     traffic.into_iter().filter_map(link).collect()
+}
+
+pub(super) fn occupancy_percent(diagnosis: &Diagnosis) -> Option<f64> {
+    let occupancy = diagnosis.occupancy.as_ref()?;
+    ratio(100.0 * occupancy.achieved_waves_per_cu?, occupancy.max_waves_per_cu.into())
 }
 
 pub(super) fn occupancy_curves(activity: &Activity) -> Option<Vec<OccupancyCurve>> {
