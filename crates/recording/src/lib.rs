@@ -31,8 +31,9 @@ use serde::Serialize;
 pub use config::block_id;
 pub use counters::{Column, Counters};
 pub use error::Error;
-pub use simulated::{Code, Instruction, KernelCode, Simulation, SourceFile, SourceLine, Stall, Tally, Transfer};
+pub use simulated::{Code, Instruction, KernelCode, Simulation, SourceFile, SourceLine, Transfer};
 pub use system::{Architecture, System};
+pub use wavetank_tally::{Stall, Tally};
 pub use write::{CodeProfile, Description, Destination, Writer, Written};
 
 /// One profiled run of a program.

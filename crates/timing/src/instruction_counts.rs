@@ -2,11 +2,12 @@
 
 use wavetank_exec::MatrixElement;
 use wavetank_isa::{Class, Encoding, Instruction, Isa};
+use wavetank_tally::Stall;
 
 use crate::cost::{Effect, TURN, Unit, Verb, dwords, matrix_shape};
 use crate::counters::Counter::{self, *};
 use crate::counters::Counts;
-use crate::site::{Site, Stall};
+use crate::site::Site;
 
 /// The operations in one count of an `MFMA_MOPS` counter.
 const MATRIX_OPERATIONS_UNIT: u64 = 512;

@@ -25,4 +25,4 @@ pub use gpu::{Event, Gpu, JobId};
 pub use hardware::Unmodelled;
 pub use measurement::{InstructionProfile, Measurement};
 pub use sample::Sample;
-pub use site::{Stall, Tally};
+pub use wavetank_tally::{Stall, Tally};

@@ -1,6 +1,7 @@
 //! What a dispatch took and counted.
 
 use wavetank_isa::{Instruction, Isa};
+use wavetank_tally::Tally;
 
 use crate::cost::TURN;
 use crate::counters::ChannelCounter::{self, TCC_CYCLE};
@@ -10,7 +11,6 @@ use crate::hardware::Hardware;
 use crate::instruction_counts;
 use crate::job::Job;
 use crate::sample::Sample;
-use crate::site::Tally;
 
 /// The counters that a grid fixes, whatever its waves do.
 const SIZES: [Counter; 3] = [SQ_WAVES, SQ_ITEMS, SPI_CSN_NUM_THREADGROUPS];
@@ -119,7 +119,7 @@ impl Measurement {
     }
 
     fn scale(&mut self, factor: f64, sizes: [u64; 3]) {
-        let tallies = self.instructions.iter_mut().flat_map(|profile| profile.tally.figures());
+        let tallies = self.instructions.iter_mut().flat_map(|profile| profile.tally.figures_mut());
         let channels = self.counts.channels.iter_mut().flat_map(|channel| &mut channel.0);
         tallies.chain(channels).chain(&mut self.counts.totals).for_each(|figure| *figure = scaled(*figure, factor));
         SIZES.into_iter().zip(sizes).for_each(|(size, value)| self.counts[size] = value);

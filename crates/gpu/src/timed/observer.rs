@@ -3,7 +3,6 @@
 use std::sync::{Arc, Mutex, Once, Weak};
 
 use serde::{Deserialize, Serialize};
-use wavetank_timing::Tally;
 
 use super::listing::{Listed, Listings};
 use super::{Copied, Direction, Profiled, Profiler};
@@ -59,7 +58,7 @@ pub struct ObservedDispatch {
     pub counters: Vec<u64>,
     /// A digest of the kernel's name and instructions, wherever they are loaded.
     pub code: u64,
-    /// For each instruction that ran: its offset, its counts in the order of [`Tally`]'s fields, and its stalls.
+    /// For each instruction that ran: its offset, and its [`crate::Tally::figures`].
     pub tallies: Vec<(u64, Vec<u64>)>,
 }
 
@@ -103,7 +102,8 @@ impl Profiler for Reporter {
         let (names, counters) = measurement.counters().into_iter().unzip();
         self.naming.call_once(|| self.observer.note(Observation::Counters(names)));
         let (code, base) = lock(&self.listings).cover(&shared, profiled, &*self.observer);
-        let tallies = measurement.instructions.iter().map(|ran| (ran.pc.wrapping_sub(base), figures(&ran.tally)));
+        let tallies =
+            measurement.instructions.iter().map(|ran| (ran.pc.wrapping_sub(base), ran.tally.figures().into()));
 
         let (dispatch, descriptor) = (grid.dispatch(), grid.descriptor());
         let vgprs = descriptor.vgprs(shared.isa);
@@ -128,19 +128,4 @@ impl Profiler for Reporter {
             tallies: tallies.collect(),
         })));
     }
-}
-
-fn figures(tally: &Tally) -> Vec<u64> {
-    let counts = [
-        tally.executions,
-        tally.active_lanes,
-        tally.issue_cycles,
-        tally.cache_lines,
-        tally.ideal_cache_lines,
-        tally.l1_misses,
-        tally.l2_misses,
-        tally.bank_conflict_cycles,
-        tally.scratch_accesses,
-    ];
-    [&counts[..], &tally.stall_cycles].concat()
 }

@@ -1,6 +1,7 @@
 //! Issues one instruction, and works out what it holds up.
 
 use wavetank_exec::{LANES, Space, Status, Workgroup};
+use wavetank_tally::Stall;
 
 use super::execute::{Faulted, count_bank_cycles, execute, run_ahead, touches};
 use super::resident::{Operation, PARKED, Slot};
@@ -9,7 +10,7 @@ use super::{Context, Cu, Group, Uncore};
 use crate::cost::{Cost, Effect, LdsAccess, TURN, Unit, VectorAccess, Verb, whole_turns};
 use crate::counters::Counter::*;
 use crate::job::Job;
-use crate::site::{Site, SiteId, Stall};
+use crate::site::{Site, SiteId};
 
 /// A wave fetches this many bytes of code at a time.
 const FETCH_BYTES: u64 = 32;

@@ -2,8 +2,10 @@
 
 use std::collections::VecDeque;
 
+use wavetank_tally::Stall;
+
 use crate::cost::{Unit, whole_turns};
-use crate::site::{Site, SiteId, Stall};
+use crate::site::{Site, SiteId};
 
 /// The `ready` of a wave that only another wave can wake.
 pub const PARKED: u64 = u64::MAX;

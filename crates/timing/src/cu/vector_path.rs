@@ -2,6 +2,8 @@
 //!
 //! It works in order. So a load that hits still waits for an earlier one, of any wave, that missed.
 
+use wavetank_tally::Tally;
+
 use super::coalesce::{Banking, Coalesced, Piece};
 use crate::cache::Cache;
 use crate::cost::{VectorAccess, Verb};
@@ -10,7 +12,6 @@ use crate::counters::Counts;
 use crate::hardware::{CuPlan, Hardware, PIECE};
 use crate::memory::{Memory, Place};
 use crate::pipe::{Pipe, Span};
-use crate::site::Tally;
 
 /// What an access works on and adds to, outside the CU.
 pub struct Beyond<'a> {
