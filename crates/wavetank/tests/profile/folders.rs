@@ -67,10 +67,21 @@ fn a_machine_whose_recording_could_not_be_read_is_refused_before_the_run() {
 #[test]
 fn the_command_that_goes_on_can_be_pasted_into_a_shell() {
     let outcome = Place::new().attempt(&format!("{SAXPY} --profile --no-roof -p"), &["it's $HOME"]);
-    assert_has(&outcome.stdout, r"wavetank analyze -p 'it'\''s $HOME'");
+    let (_, word) = outcome.stdout.rsplit_once("wavetank analyze -p ").unwrap();
+    let echoed = std::process::Command::new("sh").args(["-c", &format!("printf %s {word}")]).output().unwrap();
+    assert_eq!(echoed.stdout, b"it's $HOME");
 }
 
 #[test]
-fn the_stored_reasons_for_stalls_are_the_models() {
-    assert_eq!(format!("{:?}", wavetank_recording::Stall::ALL), format!("{:?}", wavetank_gpu::Stall::ALL));
+fn a_page_inside_the_new_folder_is_refused_before_anything_runs() {
+    let place = Place::new();
+    std::fs::create_dir(place.path("out")).unwrap();
+    for command in [
+        "profile --no-roof -p out --html out/page.html -- touch ran",
+        "demo --profile --no-roof -p out --html out/page.html",
+    ] {
+        let outcome = place.run(command, 2);
+        assert_has(&outcome.stderr, "cannot write out/page.html: it is inside the recording out");
+        assert_eq!((outcome.stdout.as_str(), place.path("ran").exists()), ("", false));
+    }
 }

@@ -3,6 +3,7 @@
 mod direct;
 mod folders;
 mod programs;
+mod tutorial;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -15,16 +15,20 @@ use crate::commands::launch::files;
 /// Finds out, before any work is done, whether every result can be saved.
 pub fn check(args: &Args, recordings: &[Recording]) -> Result<()> {
     let results: Vec<_> = args.output.iter().chain(&args.roofline).chain(&args.page.html).collect();
-    results.iter().copied().chain(&args.save_dfs).try_for_each(|path| check_outside(path, recordings))?;
+    results.iter().copied().chain(&args.save_dfs).try_for_each(|path| check_outside(path, &folders(recordings)))?;
     if let Some(folder) = &args.save_dfs {
         ensure!(folder.is_dir() || !folder.exists(), "cannot write {}: it is not a folder", folder.display());
     }
     files::check_outputs(&results, &[])
 }
 
-pub fn check_outside(path: &Path, recordings: &[Recording]) -> Result<()> {
+fn folders(recordings: &[Recording]) -> Vec<&Path> {
+    recordings.iter().map(|recording| recording.path.as_path()).collect()
+}
+
+pub fn check_outside(path: &Path, recordings: &[&Path]) -> Result<()> {
     let target = resolve(path).with_context(|| format!("cannot write {}", path.display()))?;
-    for folder in recordings.iter().map(|recording| &recording.path) {
+    for folder in recordings {
         let (path, input) = (path.display(), folder.display());
         ensure!(
             !target.starts_with(resolve(folder)?),
@@ -74,7 +78,7 @@ pub fn save_extras(args: &Args, recordings: &[Recording], analyses: &[Analysis],
         fs::create_dir_all(&folder).with_context(|| format!("cannot write {}", folder.display()))?;
         for (name, bytes) in table_files(analyses, options)? {
             // A file that is already there may be a link.
-            check_outside(&folder.join(&name), recordings)?;
+            check_outside(&folder.join(&name), &folders(recordings))?;
             files::save(&folder.join(name), &bytes)?;
         }
     }

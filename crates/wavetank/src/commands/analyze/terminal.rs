@@ -64,3 +64,8 @@ pub fn open(path: &Path, is_quiet: bool) -> Result<Recording> {
     let show = |read, total| progress.show(format_args!("read {} of {} MB", read / 1_000_000, total / 1_000_000));
     Ok(Recording::open(path, &show)?)
 }
+
+/// As one word of a shell command.
+pub fn quoted(word: &str) -> String {
+    shlex::try_quote(word).unwrap_or_default().into_owned()
+}

@@ -68,6 +68,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
     let (machine, options) = args.machine.load_timed_if(args.profile.profile)?;
     let device = direct::device(machine, options.clone())?;
     let profile = args.profile.begin(&device, &args.machine, "demo")?;
+    page.iter().zip(&profile).try_for_each(|(page, profile)| page.keep_out_of(profile.path()))?;
     let program = Program::new(&device, BUNDLE).context("the demos")?;
     let (mut stdout, gpu) = (io::stdout().lock(), device.machine());
     if !args.json {

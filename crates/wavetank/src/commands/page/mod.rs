@@ -10,7 +10,7 @@ use wavetank_report::{Commands, write_html};
 
 use self::server::Server;
 use super::analyze::outputs::check_outside;
-use super::analyze::terminal::{self, Progress};
+use super::analyze::terminal::{self, Progress, quoted};
 use super::launch::files;
 
 #[derive(clap::Args)]
@@ -41,6 +41,11 @@ impl PageOptions {
 }
 
 impl Page<'_> {
+    /// Refuses a file inside a folder that is about to be written.
+    pub fn keep_out_of(&self, folder: &Path) -> Result<()> {
+        self.file.iter().try_for_each(|file| check_outside(file, &[folder]))
+    }
+
     /// Shows all of a folder that has just been written.
     pub fn show_folder(self, path: &Path) -> Result<()> {
         self.show_as(path, path, ())
@@ -49,7 +54,6 @@ impl Page<'_> {
     /// Shows a folder that is not kept, and deletes it once it is read. `lasting` is where the user could have it.
     pub fn show_as<Owner>(self, path: &Path, lasting: &Path, owner: Owner) -> Result<()> {
         let mut recording = terminal::open(path, false)?;
-        self.file.iter().try_for_each(|file| check_outside(file, std::slice::from_ref(&recording)))?;
         drop(owner);
         recording.path = lasting.into();
         let request = Request { blocks: BlockFilter::Only(Vec::new()), max_diagnoses: Some(0), ..Request::default() };
@@ -81,9 +85,4 @@ fn commands(path: &Path, request: &Request) -> Commands {
     // A kernel's number is its rank among the dispatches that these filters leave.
     let dispatches = Vec::from_iter(request.dispatches.iter().map(|ids| format!(" -d {}", quoted(&ids.to_string()))));
     Commands { kernel: format!("{start}{gpus}{} -k", dispatches.concat()), dispatch: format!("{start}{gpus} -d") }
-}
-
-/// As one word of a shell command.
-fn quoted(word: &str) -> String {
-    shlex::try_quote(word).unwrap_or_default().into_owned()
 }

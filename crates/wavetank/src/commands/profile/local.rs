@@ -1,6 +1,6 @@
 //! `--profile`, for the commands that launch kernels in this process.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
@@ -84,6 +84,10 @@ fn command_line() -> Vec<String> {
 }
 
 impl LocalProfile {
+    pub fn path(&self) -> &Path {
+        self.session.path()
+    }
+
     /// Writes the folder, unless no kernel ran to its end.
     pub fn save(self, bad_ending: Option<String>) -> Result<Option<PathBuf>> {
         let staging = self.session.stage()?;

@@ -49,7 +49,9 @@ pub fn main(Args { run: args, folder, filter, page }: Args) -> Result<ExitCode> 
     let command = args.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let program = Path::new(&args.command[0]).file_name().unwrap_or_default().to_string_lossy();
     let sampled = run.settings.timing.is_some_and(|timing| Timing::from(timing).sample);
-    let staging = Session::begin(&folder, &program, &args.machine, &run.machine, sampled, command)?.stage()?;
+    let session = Session::begin(&folder, &program, &args.machine, &run.machine, sampled, command)?;
+    page.iter().try_for_each(|page| page.keep_out_of(session.path()))?;
+    let staging = session.stage()?;
     let collector = Collector::start(staging.recorders(filter.clone())).context("cannot listen for the program")?;
     (run.settings.profile, run.keeps_stdout) = (Some(collector.address().into()), true);
     let ending = run.execute()?;

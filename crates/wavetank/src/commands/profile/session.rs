@@ -91,6 +91,10 @@ impl Session {
         Ok(Session { path, may_replace: folder.force, description })
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Until now nothing is on the disk, so Ctrl-C leaves nothing behind.
     pub fn stage(self) -> Result<Staging> {
         Ok(Staging { destination: Destination::reserve(&self.path, self.may_replace)?, description: self.description })
@@ -145,15 +149,7 @@ pub fn announce(folders: &[Folder]) {
 
 /// Prints the one-screen analysis of a folder, after an empty line.
 pub fn print_summary(path: &Path) -> Result<()> {
-    summarise(path, &format!("wavetank analyze -p {}", shell_word(&report::printable(&path.to_string_lossy()))))
-}
-
-/// So that a command which is pasted into a shell takes the text as it is.
-fn shell_word(text: &str) -> String {
-    match text.chars().all(|c| c.is_alphanumeric() || "/._-+,:@".contains(c)) {
-        true => text.into(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
-    }
+    summarise(path, &format!("wavetank analyze -p {}", terminal::quoted(&report::printable(&path.to_string_lossy()))))
 }
 
 /// `command` is the one that takes the flags which the summary offers.
