@@ -8,7 +8,9 @@ fn playwright() -> Option<Command> {
     let web = workspace_root().join("web");
     let mut npm = Command::new(tool("npm")?);
     npm.env("WAVETANK", env!("CARGO_BIN_EXE_wavetank"));
-    npm.env("WAVETANK_CHROMIUM", tool("chromium")?).env("WAVETANK_REFERENCE", reference("")?);
+    npm.env("WAVETANK_CHROMIUM", tool("chromium")?);
+    // Without it, the tests of simulated recordings still run.
+    npm.envs(reference("").map(|folder| ("WAVETANK_REFERENCE", folder)));
     if !web.join("node_modules/@playwright/test").exists() {
         return skip("web/node_modules lacks Playwright; `cargo xtask setup` installs it");
     }
