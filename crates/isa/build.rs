@@ -19,6 +19,7 @@ struct Tables<'a> {
     rows: Vec<String>,
     keys: Vec<(String, u16, usize)>,
     slots: Vec<String>,
+    schedules: Vec<String>,
     first_slots: HashMap<&'a str, usize>,
 }
 
@@ -37,8 +38,8 @@ fn main() -> Result<()> {
 impl<'a> Tables<'a> {
     fn add(&mut self, line: &'a str) -> Result<()> {
         let columns: Vec<&str> = line.split_whitespace().collect();
-        let [name, form, opcode, class, targets, operands, modifiers, fixed] = columns[..] else {
-            return Err("expected 8 columns".into());
+        let [name, form, opcode, class, targets, operands, modifiers, fixed, schedule, traits] = columns[..] else {
+            return Err("expected 10 columns".into());
         };
         if self.ops.last().is_some_and(|last| *last > name) {
             return Err("the mnemonics are not in order".into());
@@ -57,10 +58,16 @@ impl<'a> Tables<'a> {
         let modifiers = union(items(modifiers).map(|modifier| format!("has::{}", modifier.to_uppercase())));
         let (mask, value) = fixed.split_once('=').unwrap_or((fixed, "0"));
         let mask = mask.replace('-', "0");
+        let schedule = scheduling_class(schedule, traits)?;
+        if !self.schedules.contains(&schedule) {
+            self.schedules.push(schedule.clone());
+        }
+        let schedule = self.schedules.iter().take_while(|known| **known != schedule).count();
         self.keys.push((form.clone(), opcode.parse()?, self.rows.len()));
         self.rows.push(format!(
             "Row {{ op: Op::{op}, form: Form::{form}, opcode: {opcode}, targets: {targets}, first_slot: {first_slot}, \
-             slot_count: {slot_count}, modifiers: {modifiers}, fixed_mask: 0x{mask}, fixed_bits: 0x{value} }}"
+             slot_count: {slot_count}, schedule: {schedule}, modifiers: {modifiers}, \
+             fixed_mask: 0x{mask}, fixed_bits: 0x{value} }}"
         ));
         Ok(())
     }
@@ -83,6 +90,7 @@ impl<'a> Tables<'a> {
             array("OPS", "OpInfo", &self.op_infos),
             array("ROWS", "Row", &self.rows),
             array("BY_OPCODE", "u16", &by_opcode),
+            array("SCHEDULES", "Schedule", &self.schedules),
             array("SLOTS", "Slot", &self.slots),
         ]
         .concat()
@@ -103,6 +111,22 @@ fn camel(snake: &str) -> String {
         .flat_map(|word| word.split_at_checked(1))
         .map(|(first, rest)| first.to_uppercase() + rest)
         .collect()
+}
+
+fn scheduling_class(schedule: &str, traits: &str) -> Result<String> {
+    const RESOURCES: [&str; 7] = ["branch", "export", "lgkm", "salu", "valu", "vmem", "xdl"];
+    let [micro_ops, latency, uses] = schedule.split(':').collect::<Vec<_>>()[..] else {
+        return Err(format!("`{schedule}` is not a scheduling class").into());
+    };
+    let mut cycles = [0_u8; RESOURCES.len()];
+    for used in uses.split('+') {
+        let (name, count) = used.split_once('*').unwrap_or((used, "1"));
+        cycles[RESOURCES.iter().position(|known| *known == name).ok_or("unknown resource")?] = count.parse()?;
+    }
+    let traits: String = items(traits).map(|name| format!("{name}: true, ")).collect();
+    Ok(format!(
+        "Schedule {{ micro_ops: {micro_ops}, latency: {latency}, cycles: {cycles:?}, {traits}..Schedule::PLAIN }}"
+    ))
 }
 
 fn slot(operand: &str) -> Result<String> {

@@ -66,6 +66,49 @@ pub enum Special {
     LdsDirect,
 }
 
+impl Special {
+    pub(crate) const ALL: [Special; 9] = {
+        use Special::*;
+        [SharedBase, SharedLimit, PrivateBase, PrivateLimit, PopsExitingWaveId, Vccz, Execz, Scc, LdsDirect]
+    };
+
+    pub(crate) fn code(self) -> u16 {
+        [235, 236, 237, 238, 239, 251, 252, 253, 254][self as usize]
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Special::SharedBase => "src_shared_base",
+            Special::SharedLimit => "src_shared_limit",
+            Special::PrivateBase => "src_private_base",
+            Special::PrivateLimit => "src_private_limit",
+            Special::PopsExitingWaveId => "src_pops_exiting_wave_id",
+            Special::Vccz => "src_vccz",
+            Special::Execz => "src_execz",
+            Special::Scc => "src_scc",
+            Special::LdsDirect => "src_lds_direct",
+        }
+    }
+}
+
+/// How many operations an `s_waitcnt` leaves in flight: `vmcnt`, `expcnt` and `lgkmcnt`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Waits(pub [u8; 3]);
+
+impl Waits {
+    /// A counter at its greatest value is not waited for.
+    pub const NONE: Waits = Waits([63, 7, 15]);
+
+    pub fn decode(field: u16) -> Self {
+        Waits([field & 15 | field >> 14 << 4, field >> 4 & 7, field >> 8 & 15].map(|count| count as u8))
+    }
+
+    pub(crate) fn encode(self) -> u16 {
+        let [vector, export, lgkm] = self.0.map(u16::from);
+        vector & 15 | vector >> 4 << 14 | export << 4 | lgkm << 8
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Encoding {
     Sop1,
@@ -116,6 +159,22 @@ impl Instruction {
         match (self.op.class(), self.fields) {
             (Class::Branch, Fields::Immediate(words)) => Some(pc.wrapping_add_signed(4 + 4 * i64::from(words as i16))),
             _ => None,
+        }
+    }
+
+    /// What it waits for, if it is an `s_waitcnt`.
+    pub fn waits(&self) -> Option<Waits> {
+        match (self.op, self.fields) {
+            (Op::S_WAITCNT, Fields::Immediate(field)) => Some(Waits::decode(field)),
+            _ => None,
+        }
+    }
+
+    /// The wait states that it provides: one, unless it is an `s_nop`.
+    pub fn wait_states(&self) -> u32 {
+        match (self.op, self.fields) {
+            (Op::S_NOP, Fields::Immediate(field)) => u32::from(field & 15) + 1,
+            _ => 1,
         }
     }
 }

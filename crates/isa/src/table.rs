@@ -1,6 +1,6 @@
 //! The opcode table: a row for each form that a mnemonic takes. `data/opcodes.txt` explains the columns.
 
-use crate::{Class, Encoding, Isa};
+use crate::{Class, Encoding, Isa, Schedule};
 
 include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 
@@ -70,6 +70,42 @@ impl Form {
         matches!(self, Form::Vop1Sdwa | Form::Vop2Sdwa | Form::VopcSdwa)
     }
 
+    /// What a mnemonic may end with to ask for this form.
+    pub(crate) fn suffix(self) -> &'static str {
+        match self {
+            _ if self.is_dpp() => "_dpp",
+            _ if self.is_sdwa() => "_sdwa",
+            Form::Vop3 | Form::Vop3p | Form::Vop3pScale => "_e64",
+            _ => "_e32",
+        }
+    }
+
+    /// The bits that identify it, and the place of its opcode.
+    fn identity(self) -> (u64, u32) {
+        match self.encoding() {
+            Encoding::Sop1 => (0xbe80_0000, 8),
+            Encoding::Sop2 => (0x8000_0000, 23),
+            Encoding::Sopc => (0xbf00_0000, 16),
+            Encoding::Sopk => (0xb000_0000, 23),
+            Encoding::Sopp => (0xbf80_0000, 16),
+            Encoding::Smem => (0xc000_0000, 18),
+            Encoding::Vop1 => (0x7e00_0000, 9),
+            Encoding::Vop2 => (0, 25),
+            Encoding::Vopc => (0x7c00_0000, 17),
+            Encoding::Vop3 => (0xd000_0000, 16),
+            Encoding::Vop3p => (0xd380_0000, 16),
+            Encoding::Ds => (0xd800_0000, 17),
+            Encoding::Flat => (0xdc00_0000, 18),
+            Encoding::Scratch => (0xdc00_4000, 18),
+            Encoding::Global => (0xdc00_8000, 18),
+            Encoding::Mubuf => (0xe000_0000, 18),
+            Encoding::Mtbuf => (0xe800_0000, 15),
+            Encoding::Mimg => (0xf000_0000, 18),
+            Encoding::Vintrp => (0xd400_0000, 16),
+            Encoding::Exp => (0xc400_0000, 0),
+        }
+    }
+
     /// In bytes, without a literal.
     pub(crate) fn size(self) -> u8 {
         use Form::*;
@@ -88,6 +124,7 @@ pub(crate) struct Row {
     targets: u16,
     first_slot: u16,
     slot_count: u8,
+    schedule: u8,
     modifiers: u64,
     fixed_mask: u64,
     fixed_bits: u64,
@@ -108,6 +145,26 @@ impl Row {
     /// The operands, in assembly order.
     pub(crate) fn slots(&self) -> &'static [Slot] {
         &SLOTS[self.first_slot.into()..][..self.slot_count.into()]
+    }
+
+    /// An instruction with no operand or modifier set.
+    pub(crate) fn blank(&self) -> u64 {
+        let (identity, opcode_at) = self.form.identity();
+        identity | u64::from(self.opcode) << opcode_at | self.fixed_bits
+    }
+
+    /// What LLVM prints after the mnemonic.
+    pub(crate) fn suffix(&self) -> &'static str {
+        if self.has(has::SUFFIX) { self.form.suffix() } else { "" }
+    }
+
+    pub(crate) fn schedule(&self) -> Schedule {
+        SCHEDULES[usize::from(self.schedule)]
+    }
+
+    /// A bit for each source.
+    pub(crate) fn source_mask(&self) -> u8 {
+        self.slots().iter().filter_map(|slot| slot.role.source_index()).map(|index| 1 << index).sum()
     }
 
     pub(crate) fn has_role(&self, role: Role) -> bool {

@@ -1,7 +1,7 @@
 //! What an instruction occupies, and for how long, as far as that can be told without running it.
 
 use wavetank_exec::{MatrixElement, MatrixShape};
-use wavetank_isa::{Class, Encoding, Fields, Instruction, Isa, Op, Operand};
+use wavetank_isa::{Class, Encoding, Fields, Instruction, Isa, Op, Operand, Waits};
 use wavetank_machine::Timing;
 
 /// A SIMD has its turn once in this many cycles, and a wave issues at most once in each turn.
@@ -92,10 +92,10 @@ impl Cost {
         let cost = |unit, effect| Cost { unit, cycles: TURN, effect };
         match (instruction.op.class(), instruction.op) {
             (_, Op::S_WAITCNT) => {
-                let (vector, scalar_or_lds) = (immediate & 15 | immediate >> 14 << 4, immediate >> 8 & 15);
+                let Waits([vector, _, scalar_or_lds]) = Waits::decode(immediate);
                 cost(Unit::Internal, Effect::Wait { vector: vector.into(), scalar_or_lds: scalar_or_lds.into() })
             }
-            (_, Op::S_NOP) => Cost { cycles: TURN * u64::from((immediate & 15) + 1), ..Cost::NOTHING },
+            (_, Op::S_NOP) => Cost { cycles: TURN * u64::from(instruction.wait_states()), ..Cost::NOTHING },
             (_, Op::S_SLEEP) => Cost { cycles: TURN + SLEEP_CYCLES * u64::from(immediate & 127), ..Cost::NOTHING },
             (_, Op::S_SETPRIO) => cost(Unit::Internal, Effect::Priority(immediate as u8 & 3)),
             (_, Op::S_ENDPGM | Op::S_ENDPGM_SAVED | Op::S_ENDPGM_ORDERED_PS_DONE) => cost(Unit::Branch, Effect::End),

@@ -17,6 +17,8 @@ pub struct Row {
     pub operands: String,
     pub modifiers: String,
     pub fixed: String,
+    /// Its two scheduling columns, once they are known.
+    pub schedule: String,
 }
 
 /// A field that the opcode uses, and the register that we put in it.
@@ -34,8 +36,8 @@ struct Prober<'a, 'b> {
     word: u64,
 }
 
-/// `None` if there is no such opcode, or if LLVM has yet to answer what the next step depends on.
-pub fn describe(form: &Form, opcode: u64, llvm: &mut Disassembler) -> Option<Row> {
+/// The row, and an example of it. `None` if there is no such opcode, or if LLVM has yet to answer what the next step depends on.
+pub fn describe(form: &Form, opcode: u64, llvm: &mut Disassembler) -> Option<(Row, Text)> {
     let open = llvm.open_questions();
     let answered = |llvm: &Disassembler| (llvm.open_questions() == open).then_some(());
 
@@ -50,14 +52,16 @@ pub fn describe(form: &Form, opcode: u64, llvm: &mut Disassembler) -> Option<Row
     let text = prober.ask(prober.word)?;
 
     let taken = used.iter().fold(0, |mask, used| mask | used.field.mask());
-    Some(Row {
+    let row = Row {
         operands: list(prober.operands(&text, &used)),
         modifiers: list(prober.modifiers(&text, taken)),
         fixed: prober.fixed_bits(taken),
         mnemonic: prober.mnemonic,
         form: form.name,
         opcode,
-    })
+        schedule: String::new(),
+    };
+    Some((row, text))
 }
 
 fn candidate(form: &Form, word: u64) -> Candidate {
@@ -67,7 +71,7 @@ fn candidate(form: &Form, word: u64) -> Candidate {
     }
 }
 
-fn list(items: Vec<String>) -> String {
+pub fn list(items: Vec<String>) -> String {
     if items.is_empty() { "-".to_owned() } else { items.join(",") }
 }
 

@@ -35,6 +35,10 @@ impl Text {
         Text(text.into())
     }
 
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
     pub fn mnemonic(&self) -> &str {
         let word = self.0.split(' ').next().unwrap_or_default();
         ["_e32", "_e64", "_sdwa", "_dpp"].iter().find_map(|suffix| word.strip_suffix(suffix)).unwrap_or(word)

@@ -1,9 +1,10 @@
-//! Derives `crates/isa/data/opcodes.txt` by asking LLVM's disassembler about every opcode of every target.
+//! Derives `crates/isa/data/opcodes.txt` by asking LLVM's disassembler and llvm-mca about every opcode of every target.
 
 mod class;
 mod describe;
 mod disassembler;
 mod forms;
+mod schedule;
 
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
@@ -20,15 +21,17 @@ const TARGETS: [&str; 9] =
     ["gfx900", "gfx904", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx9-generic", "gfx9-4-generic"];
 
 const HEADER: &str = "\
-# The GFX9 and CDNA opcodes, as LLVM 22's disassembler knows them. `cargo xtask opcodes` writes this file.
+# The GFX9 and CDNA opcodes, as LLVM 22 knows them. `cargo xtask opcodes` writes this file.
 #
-# Columns: mnemonic, form, opcode, class, targets, operands, modifiers, fixed bits. `-` is an empty list.
+# Columns: mnemonic, form, opcode, class, targets, operands, modifiers, fixed bits, schedule, traits.
+# `-` is an empty list.
 #
 # Operands are in assembly order, each as role:accepts:registers[:constants], or role:vcc where VCC is implied.
 #   accepts    v VGPR, a AGPR, e only from an even one, s scalar register, m M0, x EXEC, c inline constant,
 #              k literal, l lds_direct
 #   constants  how a constant reads, where LLVM shows that it is not as 32 bits
 # Fixed bits are mask or mask=value: the first 8 bytes hold that value (or zero) under the mask.
+# The schedule is llvm-mca's, as micro-ops:latency:resource*cycles+resource. `Schedule` explains the traits.
 ";
 
 pub fn main() -> Result<()> {
@@ -54,10 +57,10 @@ fn table() -> Result<String> {
     }
     let mut text = HEADER.to_owned();
     for (row, targets) in targets_of {
-        let Row { mnemonic, form, opcode, operands, modifiers, fixed } = row;
+        let Row { mnemonic, form, opcode, operands, modifiers, fixed, schedule } = row;
         let class = class::of(&mnemonic);
         let targets = if targets.len() == TARGETS.len() { "all".to_owned() } else { targets.join(",") };
-        writeln!(text, "{mnemonic} {form} {opcode} {class} {targets} {operands} {modifiers} {fixed}")?;
+        writeln!(text, "{mnemonic} {form} {opcode} {class} {targets} {operands} {modifiers} {fixed} {schedule}")?;
     }
     Ok(text)
 }
@@ -68,9 +71,11 @@ fn rows_of(target: &str) -> Result<Vec<Row>> {
     let mut llvm = Disassembler::new(target);
     loop {
         let opcodes = forms.iter().flat_map(|form| form.opcodes.clone().map(move |opcode| (form, opcode)));
-        let rows = opcodes.filter_map(|(form, opcode)| describe(form, opcode, &mut llvm)).collect();
+        let (rows, examples): (Vec<Row>, Vec<_>) =
+            opcodes.filter_map(|(form, opcode)| describe(form, opcode, &mut llvm)).unzip();
         if llvm.open_questions() == 0 {
-            return Ok(rows);
+            let schedules = schedule::columns(target, &examples).with_context(|| format!("scheduling for {target}"))?;
+            return Ok(rows.into_iter().zip(schedules).map(|(row, schedule)| Row { schedule, ..row }).collect());
         }
         llvm.answer().with_context(|| format!("disassembling for {target}"))?;
     }
@@ -82,7 +87,7 @@ mod tests {
 
     #[test]
     fn the_checked_in_table_is_what_llvm_gives() {
-        if wavetank_testkit::tool("llvm-mc-22").is_some() {
+        if wavetank_testkit::tool("llvm-mc-22").and(wavetank_testkit::tool("llvm-mca-22")).is_some() {
             let checked_in = fs::read_to_string(table_path()).unwrap();
             assert!(checked_in.lines().eq(table().unwrap().lines()), "run `cargo xtask opcodes`");
         }

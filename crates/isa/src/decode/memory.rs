@@ -5,9 +5,9 @@ use crate::table::{Constants, Form, Role, Slot, accepts, has};
 use crate::{Fields, Instruction, MemoryFields, Op, Operand};
 
 /// In the `saddr` field.
-const OFF: u16 = 0x7f;
+pub(crate) const NO_SADDR: u16 = 0x7f;
 
-const SCALAR_OFFSET: Slot = Slot {
+pub(crate) const SCALAR_OFFSET: Slot = Slot {
     role: Role::Soffset,
     accepts: accepts::SCALAR | accepts::M0 | accepts::EXEC,
     count: 1,
@@ -107,7 +107,7 @@ impl Decoder {
             (Role::Base, Form::Smem) => (2 * word.field(0, 6), slot.count),
             (_, Form::Smem) => (word.field(6, 7), slot.count),
             (Role::Vaddr, _) => (word.field(32, 8), self.address_count(slot, fields)),
-            (Role::Base, _) if flat => (word.field(48, 7), if word.field(48, 7) == OFF { 0 } else { slot.count }),
+            (Role::Base, _) if flat => (word.field(48, 7), if word.field(48, 7) == NO_SADDR { 0 } else { slot.count }),
             (Role::Base, _) => (4 * word.field(48, 5), slot.count),
             (Role::Soffset, _) => (word.field(56, 8), slot.count),
             (_, Form::Mimg) if slot.accepts(accepts::SCALAR) => (4 * word.field(53, 5), slot.count),
@@ -143,7 +143,7 @@ impl Decoder {
     }
 
     fn address_count(self, slot: Slot, fields: &MemoryFields) -> u8 {
-        let no_saddr = self.word.field(48, 7) == OFF;
+        let no_saddr = self.word.field(48, 7) == NO_SADDR;
         match self.row.form {
             Form::Global => 1 + u8::from(no_saddr),
             Form::Scratch if self.isa.is_cdna3_or_later() => self.word.byte(13, 1),

@@ -4,6 +4,8 @@ mod memory;
 mod operand;
 mod vector;
 
+pub(crate) use self::memory::{NO_SADDR, SCALAR_OFFSET};
+pub(crate) use self::operand::{V0, operand};
 use crate::table::{Form, Role, Row};
 use crate::{Fields, Instruction, Isa, Op, Operand};
 
@@ -92,10 +94,11 @@ fn identify(word: Word) -> Option<(Form, u16)> {
     Some((form, word.field(low, width)))
 }
 
-/// Two codes in the place of the first source announce a second word.
+/// In the place of the first source, these announce a second word.
+pub(crate) const SDWA: u16 = 0xf9;
+pub(crate) const DPP: u16 = 0xfa;
+
 fn extension(form: Form, word: Word) -> Option<Form> {
-    const SDWA: u16 = 0xf9;
-    const DPP: u16 = 0xfa;
     match (form, word.field(0, 9)) {
         (Form::Vop1, SDWA) => Some(Form::Vop1Sdwa),
         (Form::Vop2, SDWA) => Some(Form::Vop2Sdwa),

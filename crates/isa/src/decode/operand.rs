@@ -1,43 +1,49 @@
 //! Operand codes: 0 to 127 are scalar registers, 128 to 255 constants and specials, and the rest vector registers.
 
 use super::Decoder;
+use crate::constant::FLOATS;
 use crate::table::{Slot, accepts};
-use crate::{InlineFloat, Operand, Special, sreg};
+use crate::{Operand, Special, sreg};
 
-pub(super) const V0: u16 = 256;
+pub(crate) const V0: u16 = 256;
 
-const INLINE_FLOATS: [InlineFloat; 9] = {
-    use InlineFloat::*;
-    [Half, MinusHalf, One, MinusOne, Two, MinusTwo, Four, MinusFour, InverseTwoPi]
-};
+/// `acc` is the bit that chooses AGPRs, for operands that can be in either file.
+pub(crate) fn operand(slot: Slot, code: u16, acc: bool, literal: u32) -> Option<Operand> {
+    let computed = if slot.count <= 2 { accepts::SCALAR | accepts::INLINE } else { 0 };
+    let (operand, kind) = match code {
+        _ if slot.is_implied_vcc() => return Some(Operand::Scalar { first: sreg::VCC, count: 2 }),
+        _ if slot.is_implied_literal() => return Some(Operand::Literal(literal)),
+        0..=127 => return scalar(slot, code as u8),
+        V0.. => return vector(slot, code as u8, acc),
+        128..=192 => (Operand::Int((code - 128) as i8), accepts::INLINE),
+        193..=208 => (Operand::Int(-((code - 192) as i8)), accepts::INLINE),
+        240..=248 => (Operand::Float(FLOATS[usize::from(code - 240)].inline), accepts::INLINE),
+        255 => (Operand::Literal(literal), accepts::LITERAL),
+        _ => match Special::ALL.into_iter().find(|special| special.code() == code)? {
+            Special::LdsDirect => (Operand::Special(Special::LdsDirect), accepts::LDS_DIRECT),
+            special => (Operand::Special(special), computed),
+        },
+    };
+    slot.accepts(kind).then_some(operand)
+}
+
+impl Operand {
+    pub(crate) fn code(self) -> u16 {
+        match self {
+            Operand::None => 0,
+            Operand::Scalar { first, .. } => first.into(),
+            Operand::Vgpr { first, .. } | Operand::Agpr { first, .. } => V0 + u16::from(first),
+            Operand::Int(value) => u16::from(value.unsigned_abs()) + if value < 0 { 192 } else { 128 },
+            Operand::Float(float) => 240 + float as u16,
+            Operand::Literal(_) => 255,
+            Operand::Special(special) => special.code(),
+        }
+    }
+}
 
 impl Decoder {
-    /// `acc` is the bit that chooses AGPRs, for operands that can be in either file.
     pub(super) fn operand(self, slot: Slot, code: u16, acc: bool) -> Option<Operand> {
-        let literal = Operand::Literal((self.word.0 >> 32) as u32);
-        let computed = if slot.count <= 2 { accepts::SCALAR | accepts::INLINE } else { 0 };
-        let special = |special| (Operand::Special(special), computed);
-        let (operand, kind) = match code {
-            _ if slot.is_implied_vcc() => return Some(Operand::Scalar { first: sreg::VCC, count: 2 }),
-            _ if slot.is_implied_literal() => return Some(literal),
-            0..=127 => return scalar(slot, code as u8),
-            V0.. => return vector(slot, code as u8, acc),
-            128..=192 => (Operand::Int((code - 128) as i8), accepts::INLINE),
-            193..=208 => (Operand::Int(-((code - 192) as i8)), accepts::INLINE),
-            235 => special(Special::SharedBase),
-            236 => special(Special::SharedLimit),
-            237 => special(Special::PrivateBase),
-            238 => special(Special::PrivateLimit),
-            239 => special(Special::PopsExitingWaveId),
-            240..=248 => (Operand::Float(INLINE_FLOATS[usize::from(code - 240)]), accepts::INLINE),
-            251 => special(Special::Vccz),
-            252 => special(Special::Execz),
-            253 => special(Special::Scc),
-            254 => (Operand::Special(Special::LdsDirect), accepts::LDS_DIRECT),
-            255 => (literal, accepts::LITERAL),
-            _ => return None,
-        };
-        slot.accepts(kind).then_some(operand)
+        operand(slot, code, acc, (self.word.0 >> 32) as u32)
     }
 
     /// For fields of 8 bits or fewer, which hold a register of the one kind that the operand takes.

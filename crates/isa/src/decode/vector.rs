@@ -103,8 +103,7 @@ impl Decoder {
 
     fn packed_modifiers(self) -> Modifiers {
         let (row, word) = (self.row, self.word);
-        let sources =
-            row.slots().iter().filter_map(|slot| slot.role.source_index()).map(|index| 1 << index).sum::<u8>();
+        let sources = row.source_mask();
         let signs = |low| self.modifier(has::NEG_LO_HI | has::NEG0, low, 3) & sources;
         let op_sel_hi = if row.has(has::OP_SEL_HI) { word.byte(59, 2) | word.byte(14, 1) << 2 } else { u8::MAX };
         Modifiers { neg: signs(61), abs: signs(8), op_sel_hi: op_sel_hi & sources, ..self.vop3_modifiers() }

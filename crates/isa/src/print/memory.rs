@@ -5,28 +5,9 @@ use std::fmt::{self, Result};
 use super::operand::Immediate;
 use super::{Printer, listed, quad_lanes};
 use crate::decode::Word;
+use crate::names::{DATA_FORMATS, NUMBER_FORMATS, cache_policies};
 use crate::table::{Form, Role, has};
 use crate::{MemoryFields, Op, Operand};
-
-const DATA_FORMATS: [&str; 16] = [
-    "INVALID",
-    "8",
-    "16",
-    "8_8",
-    "32",
-    "16_16",
-    "10_11_11",
-    "11_11_10",
-    "10_10_10_2",
-    "2_10_10_10",
-    "8_8_8_8",
-    "32_32",
-    "16_16_16_16",
-    "32_32_32",
-    "32_32_32_32",
-    "RESERVED_15",
-];
-const NUMBER_FORMATS: [&str; 8] = ["UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", "RESERVED_6", "FLOAT"];
 
 impl Printer<'_, '_> {
     pub(super) fn scalar_memory(&mut self, memory: &MemoryFields) -> Result {
@@ -76,7 +57,7 @@ impl Printer<'_, '_> {
     }
 
     pub(super) fn cache_policy(&mut self, memory: &MemoryFields) -> Result {
-        let names = if self.isa.is_cdna3_or_later() { ["sc0", "nt", "sc1"] } else { ["glc", "slc", "scc"] };
+        let names = cache_policies(self.isa);
         [memory.glc, memory.slc, memory.scc].into_iter().zip(names).try_for_each(|(set, name)| self.flag(set, name))
     }
 

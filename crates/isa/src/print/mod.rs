@@ -8,21 +8,26 @@ mod vector;
 
 use std::fmt::{self, Display, Formatter, Result};
 
-use crate::table::{Form, Role, Row, Slot, has};
+use crate::table::{Form, Role, Row, Slot};
 use crate::{Class, Encoding, Fields, Instruction, Isa, Operand, decode::Word};
 use operand::OperandText;
 
 impl Instruction {
     /// The instruction in LLVM's syntax. `isa` is the one that it was decoded for.
     pub fn display(&self, isa: Isa) -> impl Display + use<> {
+        self.display_with(isa, None)
+    }
+
+    /// With `symbol` in the place of the literal or the branch's distance.
+    pub fn display_with<'a>(&self, isa: Isa, symbol: Option<&'a str>) -> impl Display + use<'a> {
         let instruction = *self;
         fmt::from_fn(move |out| {
             let Some(row) = instruction.row(isa) else { return instruction.op.fmt(out) };
-            Printer { instruction, word: Word(instruction.word), isa, row, out, separator: " " }.print()
+            Printer { instruction, word: Word(instruction.word), isa, row, out, symbol, separator: " " }.print()
         })
     }
 
-    fn row(&self, isa: Isa) -> Option<&'static Row> {
+    pub(crate) fn row(&self, isa: Isa) -> Option<&'static Row> {
         let extensions = match self.fields {
             Fields::Vector(modifiers) => (modifiers.dpp.is_some(), modifiers.sdwa.is_some()),
             _ => (false, false),
@@ -31,7 +36,7 @@ impl Instruction {
         self.op.rows().iter().find(|row| row.is_on(isa) && same_form(row.form))
     }
 
-    fn get(&self, role: Role) -> Operand {
+    pub(crate) fn get(&self, role: Role) -> Operand {
         match (role, &self.fields) {
             (Role::Dst, _) => self.dst,
             (Role::Mask, _) => self.mask_dst,
@@ -52,20 +57,14 @@ struct Printer<'a, 'b> {
     isa: Isa,
     row: &'static Row,
     out: &'a mut Formatter<'b>,
+    symbol: Option<&'a str>,
     /// What goes before the next operand.
     separator: &'static str,
 }
 
-impl Printer<'_, '_> {
+impl<'a> Printer<'a, '_> {
     fn print(&mut self) -> Result {
-        let suffix = match self.row.form {
-            _ if !self.row.has(has::SUFFIX) => "",
-            form if form.is_dpp() => "_dpp",
-            form if form.is_sdwa() => "_sdwa",
-            Form::Vop3 => "_e64",
-            _ => "_e32",
-        };
-        write!(self.out, "{}{suffix}", self.instruction.op.name())?;
+        write!(self.out, "{}{}", self.instruction.op.name(), self.row.suffix())?;
         match self.instruction.fields {
             _ if self.instruction.op.class() == Class::Graphics => self.graphics(),
             Fields::None => self.all_operands(),
@@ -81,8 +80,8 @@ impl Printer<'_, '_> {
         write!(self.out, "{}{text}", std::mem::replace(&mut self.separator, ", "))
     }
 
-    fn slot_text(&self, slot: Slot) -> OperandText {
-        OperandText { operand: self.instruction.get(slot.role), constants: slot.constants }
+    fn slot_text(&self, slot: Slot) -> OperandText<'a> {
+        OperandText { operand: self.instruction.get(slot.role), constants: slot.constants, symbol: self.symbol }
     }
 
     fn slot(&mut self, slot: Slot) -> Result {

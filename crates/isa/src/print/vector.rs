@@ -3,8 +3,9 @@
 use std::fmt::Result;
 
 use super::{Printer, listed, quad_lanes};
+use crate::names::{PARTS, UNUSED};
 use crate::table::{Form, Role, Slot, has};
-use crate::{Dpp, MatrixFields, Modifiers, Operand, Part, Sdwa, Unused};
+use crate::{Dpp, MatrixFields, Modifiers, Operand, Part, Sdwa};
 
 impl Printer<'_, '_> {
     pub(super) fn vector(&mut self, modifiers: &Modifiers) -> Result {
@@ -19,7 +20,7 @@ impl Printer<'_, '_> {
 
     pub(super) fn source(&mut self, slot: Slot, index: usize, modifiers: &Modifiers) -> Result {
         let text = self.slot_text(slot);
-        if let (true, Operand::Literal(bits)) = (slot.is_implied_literal(), text.operand) {
+        if let (true, Operand::Literal(bits)) = (slot.is_implied_literal() && text.symbol.is_none(), text.operand) {
             return self.operand(format_args!("{bits:#x}"));
         }
         let sign_extends = modifiers.sdwa.is_some_and(|sdwa| sdwa.sign_extend.get(index) == Some(&true));
@@ -46,7 +47,7 @@ impl Printer<'_, '_> {
         } else {
             self.bit_list("op_sel", modifiers.op_sel, row.having(has::OP_SEL0, 4), 0)?;
         }
-        let sources = row.slots().iter().filter_map(|slot| slot.role.source_index()).map(|index| 1 << index).sum();
+        let sources = row.source_mask();
         if row.has(has::OP_SEL_HI) {
             let mixes_precisions = row.has(has::NEG0);
             self.bit_list("op_sel_hi", modifiers.op_sel_hi, sources, if mixes_precisions { 0 } else { sources })?;
@@ -72,11 +73,7 @@ impl Printer<'_, '_> {
     fn sdwa(&mut self, sdwa: Sdwa) -> Result {
         if self.row.has(has::DST_SEL) {
             self.part("dst_sel", sdwa.dst_sel)?;
-            self.out.write_str(match sdwa.dst_unused {
-                Unused::Pad => " dst_unused:UNUSED_PAD",
-                Unused::SignExtend => " dst_unused:UNUSED_SEXT",
-                Unused::Preserve => " dst_unused:UNUSED_PRESERVE",
-            })?;
+            write!(self.out, " dst_unused:{}", UNUSED[sdwa.dst_unused as usize])?;
         }
         for ((role, name), part) in [(Role::Src0, "src0_sel"), (Role::Src1, "src1_sel")].into_iter().zip(sdwa.src_sel) {
             if self.row.has_role(role) {
@@ -87,11 +84,12 @@ impl Printer<'_, '_> {
     }
 
     fn part(&mut self, name: &str, part: Part) -> Result {
-        match part {
-            Part::Byte(byte) => write!(self.out, " {name}:BYTE_{byte}"),
-            Part::Word(word) => write!(self.out, " {name}:WORD_{word}"),
-            Part::Dword => write!(self.out, " {name}:DWORD"),
-        }
+        let place = match part {
+            Part::Byte(byte) => byte,
+            Part::Word(word) => 4 + word,
+            Part::Dword => 6,
+        };
+        write!(self.out, " {name}:{}", PARTS[usize::from(place)])
     }
 
     fn dpp(&mut self, dpp: Dpp) -> Result {

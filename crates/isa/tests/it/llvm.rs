@@ -25,6 +25,11 @@ pub struct Reading {
     pub whole: bool,
 }
 
+pub struct Encoded {
+    pub text: String,
+    pub bytes: Vec<u8>,
+}
+
 impl Llvm {
     pub fn find(isa: Isa) -> Option<Llvm> {
         Some(Llvm { program: wavetank_testkit::tool("llvm-mc-22")?, cpu: isa.name() })
@@ -65,10 +70,14 @@ impl Llvm {
         known
     }
 
-    /// The bytes of each line, or `None` where the assembler refuses it.
-    pub fn assemble(&self, lines: &[&str]) -> Vec<Option<Vec<u8>>> {
+    /// Each line's encoding, or `None` where the assembler refuses it.
+    pub fn assemble(&self, lines: &[&str]) -> Vec<Option<Encoded>> {
+        self.assemble_with("", lines)
+    }
+
+    pub fn assemble_with(&self, prelude: &str, lines: &[&str]) -> Vec<Option<Encoded>> {
         let source: String = lines.iter().map(|line| format!("{line}\n.byte 0\n")).collect();
-        let output = self.run("--show-encoding", &source);
+        let output = self.run("--show-encoding", &(prelude.to_owned() + &source));
         let listing = String::from_utf8(output.stdout).unwrap();
         let encodings: Vec<_> = listing.split_terminator("\t.byte\t0\n").map(encoding).collect();
         assert_eq!(encodings.len(), lines.len(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -82,7 +91,10 @@ fn reading(reply: &str) -> Option<Reading> {
     Some(Reading { text: first.to_string(), whole: rest == [PADDING_TEXT; 2] })
 }
 
-fn encoding(reply: &str) -> Option<Vec<u8>> {
-    let (list, _) = reply.split_once("encoding: [")?.1.split_once(']')?;
-    Some(list.split(',').map(|byte| u8::from_str_radix(byte.trim_start_matches("0x"), 16).unwrap()).collect())
+fn encoding(reply: &str) -> Option<Encoded> {
+    let (text, list) = reply.split_once("; encoding: [")?;
+    // A letter stands for the bits of a symbol.
+    let byte = |byte: &str| byte.strip_prefix("0x").map_or(0, |digits| u8::from_str_radix(digits, 16).unwrap());
+    let bytes = list.split_once(']')?.0.split(',').map(byte).collect();
+    Some(Encoded { text: text.lines().last()?.trim().into(), bytes })
 }

@@ -1,3 +1,4 @@
+mod assemble;
 mod candidates;
 mod forms;
 mod llvm;

@@ -6,7 +6,7 @@ use crate::llvm::Llvm;
 
 fn assembled<const N: usize>(isa: Isa, lines: [&str; N]) -> Option<[Instruction; N]> {
     let encodings = Llvm::find(isa)?.assemble(&lines);
-    Some(std::array::from_fn(|n| decode(isa, encodings[n].as_ref().expect(lines[n])).expect(lines[n])))
+    Some(std::array::from_fn(|n| decode(isa, &encodings[n].as_ref().expect(lines[n]).bytes).expect(lines[n])))
 }
 
 fn memory(instruction: Instruction) -> MemoryFields {
