@@ -1,0 +1,90 @@
+//! What an instruction needs and makes, as LLVM describes it. That is not always what the hardware does.
+
+use std::ops::Range;
+
+use wavetank_isa::{Encoding, Fields, Instruction, Isa, Operand, Resource, Schedule, Waits, sreg};
+
+/// What llvm-mca assumes of a call.
+const CALL_LATENCY: u64 = 100;
+
+pub struct Demands {
+    pub schedule: Schedule,
+    /// Until it has finished.
+    pub duration: u64,
+    /// Each with the cycles by which it is needed before the issue.
+    pub reads: Vec<(Range<u16>, u64)>,
+    /// Each with its latency.
+    pub writes: Vec<(Range<u16>, u64)>,
+    /// Which of the counters of [`Waits`] it holds up.
+    pub counters: [bool; 3],
+    pub waits: Option<Waits>,
+}
+
+impl Demands {
+    pub fn of(instruction: &Instruction, isa: Isa) -> Self {
+        let schedule = instruction.schedule(isa);
+        let early =
+            |operand| if schedule.reads_early && operand == instruction.src[0] { Schedule::EARLY.into() } else { 0 };
+        let reads = instruction.reads().filter(|operand| !is_unknown_to_llvm(instruction, *operand));
+        let reads = reads.chain(also_read(instruction, isa)).map(|operand| (operand.registers(), early(operand)));
+        // Beside a result, a carry comes from the scalar unit.
+        let is_quick = |place| place > 0 && schedule.cycles[Resource::Salu as usize] > 0;
+        let latency = |place| if is_quick(place) { 1 } else { schedule.latency.into() };
+        Self {
+            schedule,
+            duration: if schedule.calls { CALL_LATENCY } else { schedule.latency.into() },
+            reads: reads.collect(),
+            writes: instruction.writes().enumerate().map(|(place, it)| (it.registers(), latency(place))).collect(),
+            counters: counters(instruction),
+            waits: instruction.waits(),
+        }
+    }
+}
+
+fn is_named(instruction: &Instruction, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| instruction.op.name().starts_with(prefix))
+}
+
+fn is_unknown_to_llvm(instruction: &Instruction, operand: Operand) -> bool {
+    let is_only_accumulator = operand == instruction.dst && !instruction.src.contains(&operand);
+    matches!(operand, Operand::Special(_)) && instruction.src.contains(&operand)
+        || is_only_accumulator && is_named(instruction, &["v_pk_fmac_", "s_cmov"])
+}
+
+/// LLVM counts a destination as read where some of it is kept, though not everywhere.
+fn also_read(instruction: &Instruction, isa: Isa) -> impl Iterator<Item = Operand> {
+    let name = instruction.op.name();
+    let keeps_half = matches!(instruction.encoding, Encoding::Ds | Encoding::Mubuf)
+        && name.contains("_d16")
+        && !name.contains("_format_");
+    let packs = ["pk_fp8", "pk_bf8", "pk_fp4", "sr_fp8", "sr_bf8", "sr_f16", "sr_bf16", "f16_fp8", "f16_bf8"];
+    let converts_into_part = ["v_cvt_", "v_cvt_scalef32_"]
+        .iter()
+        .filter_map(|prefix| name.strip_prefix(prefix))
+        .any(|rest| packs.iter().any(|pack| rest.starts_with(pack)));
+    let keeps_part = matches!(instruction.fields, Fields::Vector(modifiers) if modifiers.dpp.is_some())
+        || keeps_half
+        || converts_into_part
+        || is_named(instruction, &["v_writelane_", "v_fma_mixlo", "v_fma_mixhi", "v_mad_mixlo", "v_mad_mixhi"]);
+    let reads_flat_scratch =
+        matches!(instruction.encoding, Encoding::Flat | Encoding::Scratch) || name.starts_with("s_scratch_");
+    [
+        keeps_part.then_some(instruction.dst),
+        (instruction.encoding == Encoding::Ds && !isa.is_cdna2_or_later()).then_some(Operand::M0),
+        reads_flat_scratch.then_some(Operand::Scalar { first: sreg::FLAT_SCRATCH, count: 2 }),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+/// LLVM cannot tell where a flat access goes, and treats global and scratch ones in the same way.
+fn counters(instruction: &Instruction) -> [bool; 3] {
+    match instruction.encoding {
+        Encoding::Flat | Encoding::Global | Encoding::Scratch => [true, false, true],
+        Encoding::Mubuf | Encoding::Mtbuf | Encoding::Mimg => [true, false, false],
+        Encoding::Ds => [false, is_named(instruction, &["ds_gws_"]), true],
+        Encoding::Smem => [false, false, true],
+        Encoding::Exp => [false, true, false],
+        _ => [false; 3],
+    }
+}
