@@ -47,6 +47,11 @@ impl<'a> Contents<'a> {
         }
     }
 
+    /// Whether a file starts as an ELF file or a bundle does.
+    pub fn is_compiled(file: &[u8]) -> bool {
+        file.starts_with(elf::MAGIC) || bundle::is_bundle(file)
+    }
+
     fn of_bundles(bundles: &'a [u8], budget: &mut Budget) -> Result<Self> {
         let (mut code_objects, mut skipped) = (Vec::new(), Vec::new());
         for entry in bundle::entries(bundles, budget)? {

@@ -14,6 +14,7 @@ mod error;
 mod image;
 mod lines;
 mod metadata;
+mod names;
 mod symbolizer;
 
 pub use code_object::{CodeObject, CodeSymbol, Kernel};
@@ -24,4 +25,5 @@ pub use error::Error;
 pub use image::{Image, Segment};
 pub use lines::SourceLine;
 pub use metadata::{ArgumentMetadata, KernelMetadata};
+pub use names::{name_rank, parameter_types};
 pub use symbolizer::Symbolizer;

@@ -5,10 +5,10 @@ use std::collections::btree_map::Entry;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use wavetank_machine::{Machine, fitting_preset};
-use wavetank_object::{CodeObject, Contents};
+use wavetank_object::{CodeObject, Contents, name_rank};
 
 use super::module::Module;
-use super::{Error, Kernel, Launch, signature};
+use super::{Error, Kernel, Launch};
 use crate::Device;
 
 /// How many kernels an error message lists.
@@ -128,12 +128,7 @@ impl Unit {
 
 /// The kernels that match `name` in the fullest spelling that any does.
 fn best_matches<'a>(candidates: &'a [Candidate<'a>], name: &str) -> Vec<&'a Candidate<'a>> {
-    let compact = |text: &str| text.replace(' ', "");
-    let wanted = compact(name);
-    let rank = |candidate: &Candidate| {
-        let spellings = signature::spellings(&candidate.demangled);
-        [candidate.kernel.name.as_str()].into_iter().chain(spellings).position(|spelling| compact(spelling) == wanted)
-    };
+    let rank = |candidate: &Candidate| name_rank(&candidate.kernel.name, &candidate.demangled, name);
     let best = candidates.iter().filter_map(rank).min();
     candidates.iter().filter(|candidate| best.is_some() && rank(candidate) == best).collect()
 }

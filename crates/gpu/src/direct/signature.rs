@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use wavetank_object::KernelMetadata;
+use wavetank_object::{KernelMetadata, parameter_types};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ParameterKind {
@@ -113,51 +113,9 @@ pub(super) fn parameters(metadata: &KernelMetadata, demangled: &str) -> Option<V
     Some(parameters.collect())
 }
 
-/// From fullest to shortest: `ns::fill<int>(int*)`, `ns::fill<int>`, `ns::fill`, `fill<int>` and `fill`.
-pub(super) fn spellings(demangled: &str) -> [&str; 5] {
-    let (function, _) = split_last_group(demangled, ')');
-    let (template, _) = split_last_group(function, '>');
-    let unqualified = template.rfind("::").map_or(0, |at| at + 2);
-    [demangled, function, template, &function[unqualified..], &template[unqualified..]]
-}
-
-fn parameter_types(demangled: &str) -> Vec<&str> {
-    let mut depth = 0;
-    let types = split_last_group(demangled, ')').1.split(|character| {
-        depth += nesting(character);
-        character == ',' && depth == 0
-    });
-    types.map(str::trim).filter(|name| !name.is_empty()).collect()
-}
-
-/// If `text` ends with `closer`: what comes before that bracket's partner, and what lies between the two.
-fn split_last_group(text: &str, closer: char) -> (&str, &str) {
-    let mut depth = -1;
-    let split = text.strip_suffix(closer).and_then(|open| {
-        open.rsplit_once(|character| {
-            depth += nesting(character);
-            depth == 0
-        })
-    });
-    split.unwrap_or((text, ""))
-}
-
-fn nesting(character: char) -> i64 {
-    i64::from("(<[{".contains(character)) - i64::from(")>]}".contains(character))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    const NESTED: &str = "a::b<std::pair<int, char> >(std::pair<int, char>*, void (*)(int, int), unsigned long long)";
-
-    #[test]
-    fn brackets_hide_their_commas_and_colons() {
-        assert_eq!(parameter_types(NESTED), ["std::pair<int, char>*", "void (*)(int, int)", "unsigned long long"]);
-        assert_eq!(spellings(NESTED)[1..], ["a::b<std::pair<int, char> >", "a::b", "b<std::pair<int, char> >", "b"]);
-        assert_eq!(spellings("plain"), ["plain"; 5]);
-    }
 
     #[test]
     fn only_plain_numbers_are_recognised() {

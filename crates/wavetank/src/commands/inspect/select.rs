@@ -1,4 +1,4 @@
-//! Finds the code and the kernels that `inspect` and `disasm` are asked about.
+//! Finds the code and the kernels that `inspect`, `disasm` and `mca` are asked about.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 use wavetank_isa::{Setting, TargetId};
-use wavetank_object::{CodeObject, demangle};
+use wavetank_object::{CodeObject, demangle, name_rank};
 
 use super::output::printable;
 
@@ -55,14 +55,7 @@ pub fn for_target(mut code_objects: Vec<CodeObject>, wanted: TargetId) -> Result
 
 /// Whether `wanted` is this symbol, or its source name with or without namespaces, template arguments and parameters.
 pub fn is_called(symbol: &str, wanted: &str) -> bool {
-    let (name, wanted_name) = (demangle(symbol).replace(' ', ""), wanted.replace(' ', ""));
-    let mut depth = 0;
-    let after_scopes = name.char_indices().filter_map(|(at, character)| {
-        depth += i64::from("(<".contains(character)) - i64::from(")>".contains(character));
-        (depth == 0 && character == ':').then_some(at + 1)
-    });
-    let mut rests = [0].into_iter().chain(after_scopes).filter_map(|start| name[start..].strip_prefix(&wanted_name));
-    symbol == wanted || rests.any(|rest| rest.is_empty() || rest.starts_with(['(', '<']))
+    name_rank(symbol, &demangle(symbol), wanted).is_some()
 }
 
 /// Lists the kernels that there are, the likeliest first.
