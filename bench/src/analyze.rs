@@ -8,9 +8,8 @@ use std::{env, fmt, fs};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use crate::footprint::{cost, medians};
+use crate::footprint::{medians, take_turns};
 use crate::report::{FORMAT_VERSION, ProcessCost};
-use crate::timing::{WARM_UP_RUNS, median};
 use crate::{cpu_name, recording, show_progress};
 
 const DISPATCHES: [usize; 2] = [1_000, 10_000];
@@ -88,20 +87,14 @@ fn measure(folder: &Path, dispatches: usize, flags: &[&str], runs: usize) -> Res
     let mut analyze = Command::new(env::current_exe()?.with_file_name("wavetank"));
     analyze.args(["analyze", "-p"]).arg(folder).args(flags).stderr(std::process::Stdio::null());
 
-    let (mut theirs, mut ours) = (Vec::new(), Vec::new());
-    for _ in 0..WARM_UP_RUNS + runs {
-        theirs.push(cost(&mut bare)?);
-        ours.push(cost(&mut analyze)?);
-    }
-    let (theirs, ours) = (&theirs[WARM_UP_RUNS..], &ours[WARM_UP_RUNS..]);
-    let ratios: Vec<f64> = ours.iter().zip(theirs).map(|(ours, theirs)| ours.ms / theirs.ms).collect();
+    let (ours, theirs, ratio) = take_turns(&mut analyze, &mut bare, runs)?;
     Ok(Case {
         command: [&["analyze"], flags].concat().join(" "),
         dispatches,
         file_mb: fs::metadata(file)?.len() as f64 / 1e6,
-        bare_pass_ms: medians(theirs).ms,
-        analyze: medians(ours),
-        ratio: median(&ratios),
+        bare_pass_ms: medians(&theirs).ms,
+        analyze: medians(&ours),
+        ratio,
     })
 }
 

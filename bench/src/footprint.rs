@@ -61,7 +61,19 @@ fn launch(folder: &Path, workgroups: u32) -> Result<ProcessCost> {
     Ok(cost)
 }
 
-pub fn cost(command: &mut Command) -> Result<ProcessCost> {
+/// The costs of both commands, and the median of our time over theirs in the same round.
+pub fn take_turns(
+    ours: &mut Command,
+    theirs: &mut Command,
+    runs: usize,
+) -> Result<(Vec<ProcessCost>, Vec<ProcessCost>, f64)> {
+    let rounds = (0..WARM_UP_RUNS + runs).map(|_| Ok((cost(theirs)?, cost(ours)?))).collect::<Result<Vec<_>>>()?;
+    let ratios = Vec::from_iter(rounds[WARM_UP_RUNS..].iter().map(|(theirs, ours)| ours.ms / theirs.ms));
+    let (theirs, ours) = rounds.into_iter().skip(WARM_UP_RUNS).unzip();
+    Ok((ours, theirs, median(&ratios)))
+}
+
+fn cost(command: &mut Command) -> Result<ProcessCost> {
     let start = Instant::now();
     let child = command.stdout(Stdio::null()).spawn().with_context(|| format!("cannot start {command:?}"))?;
     let mut status = 0;

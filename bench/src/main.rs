@@ -2,6 +2,7 @@
 
 mod analyze;
 mod footprint;
+mod mca;
 mod model;
 mod pocl;
 mod recording;
@@ -54,12 +55,16 @@ struct Options {
 enum OtherBenchmark {
     /// Time `wavetank analyze` against a bare pass of the `csv` crate
     Analyze(analyze::Options),
+    /// Time `wavetank mca` against llvm-mca
+    Mca(mca::Options),
 }
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    if let Some(OtherBenchmark::Analyze(options)) = &options.other {
-        return analyze::main(options);
+    match &options.other {
+        Some(OtherBenchmark::Analyze(options)) => return analyze::main(options),
+        Some(OtherBenchmark::Mca(options)) => return mca::main(options),
+        None => {}
     }
     let pocl = options.pocl.as_deref().context("start this with `cargo xtask bench`, which finds PoCL")?;
     if options.start_pocl {

@@ -23,7 +23,7 @@ Usage: cargo xtask TASK
   test [ARGS]    Set up, run every test and list those skipped; ARGS go to `cargo test`
   lint           Check formatting and run clippy, ruff, mypy, tsc and eslint, and check that web/dist is current
   hipcc ARGS     Compile a HIP program with the kit; ARGS go to clang++
-  bench [ARGS]   Compare the engine with PoCL, or time `analyze`; see `bench --help`
+  bench [ARGS]   Compare the engine with PoCL, or time `analyze` or `mca`; see `bench --help`
   accuracy [ARGS]
                  Compare the timing model with measurements on hardware; see `accuracy --help`
   bundle         Rebuild web/dist, the script and the style of the interactive report
@@ -79,9 +79,13 @@ fn hipcc(arguments: &[OsString]) -> Result<()> {
 
 fn bench(arguments: &[OsString]) -> Result<()> {
     let mut benchmark = Command::new(env::current_exe()?.with_file_name("../release/wavetank-bench"));
-    if arguments.first().is_none_or(|first| first != "analyze") {
-        setup::hip_kit()?;
-        benchmark.arg("--pocl").arg(setup::pocl()?);
+    match arguments.first().and_then(|first| first.to_str()) {
+        Some("analyze") => {}
+        Some("mca") => _ = setup::hip_kit()?,
+        _ => {
+            setup::hip_kit()?;
+            benchmark.arg("--pocl").arg(setup::pocl()?);
+        }
     }
     // One build for both, so that the engine is compiled once.
     process::run(process::cargo().args([

@@ -10,7 +10,8 @@ use wavetank_testkit::{CLANG_TOOLS, HipKit, Python, Rocrand, on_path};
 use crate::{install, web};
 
 /// clang finds the C++ library for a HIP program's host side through g++.
-const DEBIAN_PACKAGES: [&str; 7] = ["clang-22", "lld-22", "llvm-22", "g++", "clang-tools-22", "rocminfo", "cmake"];
+const DEBIAN_PACKAGES: [&str; 8] =
+    ["clang-22", "lld-22", "llvm-22", "llvm-22-tools", "g++", "clang-tools-22", "rocminfo", "cmake"];
 const RUNTIME: &str = "hip-runtime-amd=6.3.3";
 const DEVICE_LIBS: &str = "rocm-device-libs=6.4.3";
 const POCL: &str = "pocl-cpu=7.1";
@@ -91,7 +92,7 @@ fn compiler() -> Result<()> {
     let present = || {
         CLANG_TOOLS
             .iter()
-            .chain(&["llvm-mc-22", "offload-arch-22", "rocminfo", "ctest"])
+            .chain(&["llvm-mc-22", "FileCheck-22", "offload-arch-22", "rocminfo", "ctest"])
             .all(|name| on_path(name).is_some())
     };
     if present() {

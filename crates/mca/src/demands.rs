@@ -1,8 +1,9 @@
 //! What an instruction needs and makes, as LLVM describes it. That is not always what the hardware does.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
-use wavetank_isa::{Encoding, Fields, Instruction, Isa, Operand, Resource, Schedule, Waits, sreg};
+use wavetank_isa::{Encoding, Fields, Instruction, Isa, Operand, Resource, Schedule, Special, Waits};
 
 /// What llvm-mca assumes of a call.
 const CALL_LATENCY: u64 = 100;
@@ -34,7 +35,7 @@ impl Demands {
             schedule,
             duration: if schedule.calls { CALL_LATENCY } else { schedule.latency.into() },
             reads: reads.collect(),
-            writes: instruction.writes().enumerate().map(|(place, it)| (it.registers(), latency(place))).collect(),
+            writes: writes(instruction).enumerate().map(|(place, it)| (it.registers(), latency(place))).collect(),
             counters: counters(instruction),
             waits: instruction.waits(),
         }
@@ -48,7 +49,52 @@ fn is_named(instruction: &Instruction, prefixes: &[&str]) -> bool {
 fn is_unknown_to_llvm(instruction: &Instruction, operand: Operand) -> bool {
     let is_only_accumulator = operand == instruction.dst && !instruction.src.contains(&operand);
     matches!(operand, Operand::Special(_)) && instruction.src.contains(&operand)
-        || is_only_accumulator && is_named(instruction, &["v_pk_fmac_", "s_cmov"])
+        || is_only_accumulator && is_named(instruction, &["v_pk_fmac_", "s_cmov", "s_bitset"])
+}
+
+fn writes(instruction: &Instruction) -> impl Iterator<Item = Operand> {
+    // These return into their data, which LLVM takes to be written whole.
+    let is_in_place =
+        matches!(instruction.encoding, Encoding::Mubuf | Encoding::Smem) && instruction.op.name().contains("cmpswap");
+    let known = instruction.writes().filter(|_| !is_named(instruction, &["s_movreld_"]));
+    known.map(move |operand| if is_in_place { instruction.src[0] } else { operand })
+}
+
+/// llvm-mca learns which operands of an opcode are registers from its first use in a region. Where that has a constant,
+/// it never sees a dependency.
+pub fn as_llvm_mca_reads<'a>(block: impl IntoIterator<Item = &'a Instruction>) -> Vec<Instruction> {
+    let mut constants = HashMap::new();
+    let as_read = |mut instruction: Instruction| {
+        let form = match instruction.fields {
+            Fields::Vector(it) => [it.dpp.is_some(), it.sdwa.is_some(), false, false],
+            Fields::Memory(it) => [it.offen, it.idxen, it.lds, instruction.dst == Operand::None],
+            _ => [matches!(instruction.dst, Operand::Agpr { .. }), false, false, false],
+        };
+        let opcode = (instruction.op, instruction.encoding, form);
+        let offset = match &mut instruction.fields {
+            Fields::Memory(it) if matches!(instruction.encoding, Encoding::Mubuf | Encoding::Mtbuf) => {
+                Some(&mut it.soffset)
+            }
+            _ => None,
+        };
+        let operands = Vec::from_iter(instruction.src.iter_mut().chain(offset));
+        let unseen =
+            constants.entry(opcode).or_insert_with(|| Vec::from_iter(operands.iter().map(|it| is_constant(**it))));
+        operands.into_iter().zip(unseen).filter(|(_, unseen)| **unseen).for_each(|(it, _)| *it = Operand::Int(0));
+        instruction
+    };
+    block.into_iter().copied().map(as_read).collect()
+}
+
+fn is_constant(operand: Operand) -> bool {
+    use Special::*;
+    matches!(
+        operand,
+        Operand::Int(_)
+            | Operand::Float(_)
+            | Operand::Literal(_)
+            | Operand::Special(SharedBase | SharedLimit | PrivateBase | PrivateLimit)
+    )
 }
 
 /// LLVM counts a destination as read where some of it is kept, though not everywhere.
@@ -65,13 +111,14 @@ fn also_read(instruction: &Instruction, isa: Isa) -> impl Iterator<Item = Operan
     let keeps_part = matches!(instruction.fields, Fields::Vector(modifiers) if modifiers.dpp.is_some())
         || keeps_half
         || converts_into_part
-        || is_named(instruction, &["v_writelane_", "v_fma_mixlo", "v_fma_mixhi", "v_mad_mixlo", "v_mad_mixhi"]);
-    let reads_flat_scratch =
-        matches!(instruction.encoding, Encoding::Flat | Encoding::Scratch) || name.starts_with("s_scratch_");
+        || is_named(
+            instruction,
+            &["s_movreld_", "v_writelane_", "v_fma_mixlo", "v_fma_mixhi", "v_mad_mixlo", "v_mad_mixhi"],
+        );
     [
         keeps_part.then_some(instruction.dst),
         (instruction.encoding == Encoding::Ds && !isa.is_cdna2_or_later()).then_some(Operand::M0),
-        reads_flat_scratch.then_some(Operand::Scalar { first: sreg::FLAT_SCRATCH, count: 2 }),
+        name.starts_with("s_sendmsg").then_some(Operand::EXEC),
     ]
     .into_iter()
     .flatten()

@@ -17,14 +17,14 @@ use wavetank_analysis::{Block, BlockFilter, DispatchSummary, Evaluator, KernelHo
 pub use hotspot_sheet::write_hotspots_csv;
 pub use html::{Commands, write_html};
 pub use json::{FORMAT_VERSION, write_json, write_json_report};
-pub use number::TimeUnit;
+pub use number::{TimeUnit, counted};
 pub use roofline::svg::write as write_roofline_svg;
 pub use spreadsheet::{table_files, write_catalogue_csv, write_csv, write_dispatches_csv};
 pub use terminal::{
     summary_blocks, write_catalogue, write_dispatch_tables, write_explanation, write_hotspots, write_stats,
     write_summary, write_tables,
 };
-pub use text::printable;
+pub use text::{clip, printable, shorten, wrap};
 
 /// The tables that come from no formula, and so are in no catalogue.
 pub const FIXED_TABLES: [(&str, &str); 5] = [TOP_KERNELS, DISPATCH_LIST, SYSTEM_INFO, CEILINGS, POINTS];

@@ -27,13 +27,14 @@ enum Command {
     Analyze(Box<commands::analyze::Args>),
     Inspect(commands::inspect::Args),
     Disasm(commands::disasm::Args),
+    Mca(commands::mca::Args),
     Gpu(commands::gpu::Args),
     Targets(commands::targets::Args),
     Doctor(commands::doctor::Args),
 }
 
-fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+fn run() -> anyhow::Result<ExitCode> {
+    match Cli::parse_from(commands::mca::respell(std::env::args_os().collect())?).command {
         Command::Run(args) => commands::run::main(args),
         Command::Profile(args) => commands::profile::main(args),
         Command::Launch(args) => commands::launch::main(args),
@@ -41,11 +42,15 @@ fn main() -> ExitCode {
         Command::Analyze(args) => commands::analyze::main(*args),
         Command::Inspect(args) => commands::inspect::main(args),
         Command::Disasm(args) => commands::disasm::main(args),
+        Command::Mca(args) => commands::mca::main(args),
         Command::Gpu(args) => commands::gpu::main(args),
         Command::Targets(args) => commands::targets::main(args),
         Command::Doctor(args) => commands::doctor::main(args),
-    };
-    outcome.unwrap_or_else(|error| {
+    }
+}
+
+fn main() -> ExitCode {
+    run().unwrap_or_else(|error| {
         let closed_pipe = |cause: &std::io::Error| cause.kind() == std::io::ErrorKind::BrokenPipe;
         if error.downcast_ref().is_some_and(closed_pipe) {
             return ExitCode::SUCCESS;

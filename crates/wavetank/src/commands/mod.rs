@@ -7,6 +7,7 @@ pub mod doctor;
 pub mod gpu;
 pub mod inspect;
 pub mod launch;
+pub mod mca;
 pub mod options;
 pub mod page;
 pub mod profile;

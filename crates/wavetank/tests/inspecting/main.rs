@@ -1,7 +1,8 @@
-//! `wavetank inspect`, `disasm` and `targets`, through the executable and against LLVM's tools.
+//! `wavetank inspect`, `disasm`, `targets` and the loops of `mca`, through the executable and against LLVM's tools.
 
 mod disasm;
 mod inspect;
+mod loops;
 mod targets;
 
 use std::fs;
@@ -109,9 +110,8 @@ fn names_cannot_steer_the_terminal() {
         file[at..][..name.len()].copy_from_slice(name.as_bytes());
     }
     let folder = Folder::with("k", file);
-    for command in
-        ["inspect k", "inspect k --json", "disasm k --source", "disasm k --source --json", "disasm k --kernel z"]
-    {
+    let listings = ["disasm k --source", "disasm k --source --json", "disasm k --kernel z"];
+    for command in ["inspect k", "inspect k --json", "mca k", "mca k --json"].into_iter().chain(listings) {
         let (_, out, errors) = folder.run(env!("CARGO_BIN_EXE_wavetank"), command);
         let printed = out + &errors;
         assert!(printed.contains("[2J") && !printed.contains(['\x1b', '\u{9b}', '\u{202e}']), "{printed:?}");

@@ -40,6 +40,8 @@ pub struct Line {
     pub address: u64,
     pub size: usize,
     pub text: String,
+    #[serde(skip)]
+    pub instruction: Option<Instruction>,
     /// An instruction's words, in hexadecimal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub encoding: Option<String>,
@@ -158,6 +160,7 @@ impl Decoder<'_> {
                 address,
                 size,
                 text,
+                instruction,
                 encoding: instruction.map(|_| words(&bytes[..size])),
                 label: None,
                 branch_target: instruction.and_then(|instruction| instruction.branch_target(address)),

@@ -1,6 +1,6 @@
 //! `wavetank disasm`: a file's GPU code as assembly.
 
-mod listing;
+pub mod listing;
 pub mod source;
 mod text;
 
@@ -66,7 +66,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
 fn disassemble(args: &Args, wanted: Option<TargetId>) -> Result<()> {
     let file = select::read(&args.file)?;
     let code_objects = Contents::of(&file)?.code_objects;
-    let wanted = wanted.map_or_else(|| default_target(&code_objects), Ok)?;
+    let wanted = wanted.map_or_else(|| default_target(&code_objects, "--target or --gpu"), Ok)?;
     let code_objects = select::for_target(code_objects, wanted)?;
 
     let mut lister = Lister::new(args.kernel.as_deref(), args.source);
@@ -94,8 +94,8 @@ fn disassemble(args: &Args, wanted: Option<TargetId>) -> Result<()> {
     Ok(())
 }
 
-/// The only target that we decode, or else the default GPU's.
-fn default_target(code_objects: &[CodeObject]) -> Result<TargetId> {
+/// The only target that we decode, or else the default GPU's. `flags` are those that choose another.
+pub fn default_target(code_objects: &[CodeObject], flags: &str) -> Result<TargetId> {
     let (all, present) = (select::targets(code_objects), select::target_list(code_objects));
     let decodable: Vec<_> = all.iter().copied().filter(|target| target.processor.isa.is_some()).collect();
     let default_gpu = load_machine(DEFAULT_PRESET.as_ref())?.target_id();
@@ -103,10 +103,10 @@ fn default_target(code_objects: &[CodeObject]) -> Result<TargetId> {
         [] => return Err(listing::cannot_decode(&present)),
         [only] => only,
         _ if decodable.iter().any(|target| target.runs_on(&default_gpu)) => default_gpu,
-        _ => bail!("it has code for {present}; choose with --target or --gpu"),
+        _ => bail!("it has code for {present}; choose with {flags}"),
     };
     if all.len() > 1 {
-        eprintln!("note: showing {}, of {present}; choose with --target or --gpu", chosen.processor.name);
+        eprintln!("note: showing {}, of {present}; choose with {flags}", chosen.processor.name);
     }
     Ok(chosen)
 }

@@ -11,7 +11,7 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 /// Generated code can be one long line, which every instruction would repeat.
 const MAX_LINE_CHARACTERS: usize = 400;
 
-#[derive(PartialEq, Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
 pub struct Source {
     pub file: String,
     pub line: u32,
