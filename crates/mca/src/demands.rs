@@ -60,9 +60,9 @@ fn writes(instruction: &Instruction) -> impl Iterator<Item = Operand> {
     known.map(move |operand| if is_in_place { instruction.src[0] } else { operand })
 }
 
-/// llvm-mca learns which operands of an opcode are registers from its first use in a region. Where that has a constant,
-/// it never sees a dependency.
-pub fn as_llvm_mca_reads<'a>(block: impl IntoIterator<Item = &'a Instruction>) -> Vec<Instruction> {
+/// With llvm-mca's mistakes. It learns which operands of an opcode are registers from its first use in a region: where
+/// that has a constant, it never sees a dependency. And it counts global and scratch accesses as it does flat ones.
+pub fn as_llvm_mca_sees<'a>(isa: Isa, block: impl IntoIterator<Item = &'a Instruction>) -> Vec<Demands> {
     let mut constants = HashMap::new();
     let as_read = |mut instruction: Instruction| {
         let form = match instruction.fields {
@@ -81,7 +81,9 @@ pub fn as_llvm_mca_reads<'a>(block: impl IntoIterator<Item = &'a Instruction>) -
         let unseen =
             constants.entry(opcode).or_insert_with(|| Vec::from_iter(operands.iter().map(|it| is_constant(**it))));
         operands.into_iter().zip(unseen).filter(|(_, unseen)| **unseen).for_each(|(it, _)| *it = Operand::Int(0));
-        instruction
+        let mut demands = Demands::of(&instruction, isa);
+        demands.counters[2] |= matches!(instruction.encoding, Encoding::Global | Encoding::Scratch);
+        demands
     };
     block.into_iter().copied().map(as_read).collect()
 }
@@ -124,11 +126,13 @@ fn also_read(instruction: &Instruction, isa: Isa) -> impl Iterator<Item = Operan
     .flatten()
 }
 
-/// LLVM cannot tell where a flat access goes, and treats global and scratch ones in the same way.
+/// A flat access may go to the LDS.
 fn counters(instruction: &Instruction) -> [bool; 3] {
     match instruction.encoding {
-        Encoding::Flat | Encoding::Global | Encoding::Scratch => [true, false, true],
-        Encoding::Mubuf | Encoding::Mtbuf | Encoding::Mimg => [true, false, false],
+        Encoding::Flat => [true, false, true],
+        Encoding::Global | Encoding::Scratch | Encoding::Mubuf | Encoding::Mtbuf | Encoding::Mimg => {
+            [true, false, false]
+        }
         Encoding::Ds => [false, is_named(instruction, &["ds_gws_"]), true],
         Encoding::Smem => [false, false, true],
         Encoding::Exp => [false, true, false],

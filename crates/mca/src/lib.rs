@@ -6,6 +6,6 @@ mod pipeline;
 mod source;
 mod views;
 
-pub use pipeline::{Cause, Issue, Pipeline};
+use pipeline::{Cause, Issue, Pipeline};
 pub use source::{BadLines, MAX_SOURCE_BYTES, Program, Region, SourceError, declared_target};
 pub use views::{Report, Target, TimelineLimits, TooLarge, Views};

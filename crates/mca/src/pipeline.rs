@@ -70,8 +70,12 @@ fn shared(a: &Range<u16>, b: &Range<u16>) -> Range<u16> {
 
 impl Pipeline {
     pub fn new<'a>(isa: Isa, block: impl IntoIterator<Item = &'a Instruction>) -> Self {
+        Self::of(block.into_iter().map(|instruction| Demands::of(instruction, isa)).collect())
+    }
+
+    pub(crate) fn of(block: Vec<Demands>) -> Self {
         Self {
-            block: block.into_iter().map(|instruction| Demands::of(instruction, isa)).collect(),
+            block,
             last: None,
             writes: Vec::new(),
             resources: Default::default(),

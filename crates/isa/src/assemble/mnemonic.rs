@@ -51,7 +51,13 @@ fn name_before_cdna3(name: &str) -> String {
 }
 
 fn explain_absence(isa: Isa, name: &str) -> String {
-    let nearest = suggestion(name, on(isa).map(Op::name));
+    let old = name_before_cdna3(name);
+    let renamed =
+        [format!("{old}_1k"), old].into_iter().filter_map(|old| Op::by_name(&old)).find(|op| op.exists_on(isa));
+    let nearest = match renamed {
+        Some(op) if op.class() == Class::Matrix => format!("; did you mean `{op}`?"),
+        _ => suggestion(name, on(isa).map(Op::name)),
+    };
     let Some(op) = Op::by_name(name) else { return format!("there is no instruction `{name:.60}`{nearest}") };
     let others = Vec::from_iter(Isa::ALL.into_iter().filter(|&other| op.exists_on(other)).map(Isa::name));
     format!("{isa} lacks `{name}`, which is on {}{nearest}", others.join(", "))

@@ -260,6 +260,11 @@ impl<'a> Encoder<'a> {
         if self.omitted == Omitted::Result && instruction.dst != Operand::None {
             return Err(SyntaxError::new(start, "with these modifiers, the first operand must take the result"));
         }
+        let (result, addend) = (instruction.dst.registers(), instruction.src[2].registers());
+        let is_dense_matrix = instruction.op.name().starts_with("v_mfma_") && result.len() > 4;
+        if is_dense_matrix && result != addend && result.start < addend.end && addend.start < result.end {
+            return Err(certain(SyntaxError::new(start, "the third source must be the result, or lie apart from it")));
+        }
         bytes.truncate(instruction.size.into());
         Ok(Assembled { instruction, bytes, symbol: self.symbol.map(|text| text.split_whitespace().collect()) })
     }

@@ -4,6 +4,8 @@ use std::ops::RangeInclusive;
 
 use super::cursor::Cursor;
 use super::{Result, SyntaxError, suggestion};
+use crate::Isa;
+use crate::names::cache_policies;
 
 /// An instruction has fewer than a dozen.
 const MAX_MODIFIERS: usize = 32;
@@ -28,7 +30,11 @@ impl<'a> Modifiers<'a> {
         let mut left = Vec::<Modifier>::new();
         while !cursor.is_done() {
             let at = cursor.at();
+            if cursor.eat("#") {
+                return Err(SyntaxError::new(at, "after an instruction, a comment starts with `;` or `//`"));
+            }
             let name = cursor.word().ok_or_else(|| SyntaxError::new(at, "there are too many operands"))?;
+            let name = if name == "inst_offset" { "offset" } else { name };
             if left.len() == MAX_MODIFIERS || left.iter().any(|earlier| earlier.name == name) {
                 return Err(SyntaxError::new(at, format!("`{name:.40}` is one modifier too many")));
             }
@@ -88,7 +94,10 @@ impl<'a> Modifiers<'a> {
 
     pub fn finish(self) -> Result<()> {
         let Some(Modifier { at, name, .. }) = self.left.first() else { return Ok(()) };
-        let hint = suggestion(name, self.known.iter().copied());
+        let [old, new] = [Isa::Gfx90a, Isa::Gfx942].map(cache_policies);
+        let mut renamings = old.into_iter().zip(new).chain(new.into_iter().zip(old));
+        let renamed = renamings.find(|(from, to)| from == name && self.known.contains(to)).map(|(_, to)| to);
+        let hint = suggestion(renamed.unwrap_or(name), self.known.iter().copied());
         Err(SyntaxError::new(*at, format!("this instruction takes no `{name:.40}` here{hint}")))
     }
 }

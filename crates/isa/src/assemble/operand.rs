@@ -206,6 +206,10 @@ fn moved_near(example: Operand, number: u16, slot: Slot) -> Operand {
     match example {
         Operand::Vgpr { count, .. } => Operand::Vgpr { first: near(256, alignment), count },
         Operand::Agpr { count, .. } => Operand::Agpr { first: near(256, alignment), count },
+        // A half of a named pair, or the whole.
+        _ if matches!(number as u8 & !1, sreg::VCC | sreg::EXEC) && slot.count <= 2 => {
+            Operand::Scalar { first: number as u8 & !1, count: slot.count }
+        }
         _ => Operand::Scalar { first: near(sreg::FLAT_SCRATCH.into(), slot.count.min(4)), count: slot.count },
     }
 }

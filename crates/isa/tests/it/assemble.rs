@@ -128,7 +128,12 @@ fn other_spellings() {
 }
 
 /// `^` marks the place that is blamed.
-const MISTAKES: [(&str, &str); 17] = [
+const MISTAKES: [(&str, &str); 22] = [
+    ("s_and_b32 s0, ^vcc, s1", "did you mean `vcc_lo`?"),
+    ("s_mov_b64 s[0:1], ^exec_lo", "did you mean `exec`?"),
+    ("global_load_dword v0, v[2:3], off ^glc", "did you mean `sc0`?"),
+    ("s_nop 0 ^# why", "a comment starts with `;`"),
+    ("^v_mfma_f32_32x32x8_f16 a[0:15], v[0:1], v[2:3], a[4:19]", "lie apart"),
     ("^v_ad_f32 v0, v1, v2", "there is no instruction `v_ad_f32`; did you mean `v_add_f32`?"),
     ("^v_mad_f32 v0, v1, v2, v3", "gfx942 lacks `v_mad_f32`, which is on gfx900"),
     ("^v_fma_f32_e32 v0, v1, v2, v3", "gfx942 has no `v_fma_f32_e32`, only `v_fma_f32`"),

@@ -52,6 +52,8 @@ pub struct Cost {
     pub nop_slots: u64,
     /// What `slots` would be if they were charged so.
     pub slots_with_full_nops: f64,
+    /// How much less than that it would be without them. The rest of their slots would be idle anyway.
+    pub slots_lost_to_nops: f64,
 }
 
 struct Timing {
@@ -87,6 +89,13 @@ impl Cost {
         let of_class = |class| block.iter().filter(move |it| it.op.class() == class);
         let nops = Vec::from_iter(block.iter().filter(|it| it.op == Op::S_NOP).map(|it| u64::from(it.wait_states())));
         let in_full = Vec::from_iter(block.iter().flat_map(|&it| iter::repeat_n(it, it.wait_states() as usize)));
+        let slots_with_full_nops = if in_full.len() == block.len() { slots } else { time(isa, &in_full).slots };
+        let others = Vec::from_iter(block.iter().copied().filter(|it| it.op != Op::S_NOP));
+        let without_nops = match others.len() {
+            0 => 0.0,
+            _ if nops.is_empty() => slots,
+            _ => time(isa, &others).slots,
+        };
         Self {
             slots,
             bound: saturated.map_or(limits[0].0, Limit::Resource),
@@ -100,7 +109,8 @@ impl Cost {
             barriers: of_class(Class::Barrier).count(),
             nops: nops.len(),
             nop_slots: nops.iter().sum(),
-            slots_with_full_nops: if in_full.len() == block.len() { slots } else { time(isa, &in_full).slots },
+            slots_with_full_nops,
+            slots_lost_to_nops: (slots_with_full_nops - without_nops).max(0.0),
         }
     }
 }

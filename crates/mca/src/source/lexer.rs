@@ -32,7 +32,7 @@ impl Statement<'_> {
 
 pub(super) fn statements(source: &str) -> Result<Vec<Statement<'_>>> {
     let (mut statements, mut open_comment) = (Vec::new(), None);
-    let mut lines = (1..).zip(source.lines());
+    let mut lines = (1..).zip(source.lines().flat_map(|line| line.split('\r')));
     while let Some((line, shown)) = lines.next() {
         let error = |offset, cause| SourceError::new(line, shown, offset, cause);
         if shown.len() > MAX_LINE_BYTES {
@@ -48,7 +48,7 @@ pub(super) fn statements(source: &str) -> Result<Vec<Statement<'_>>> {
             found.ok_or_else(|| error(code_start, format!("this has no `{end}`")))?;
             continue;
         }
-        let mut code = (code_start < code.len()).then(|| statement(0, code, false));
+        let mut code = (code_start < code.len() && !is_from_objdump(&code)).then(|| statement(0, code, false));
         for (start, comment) in comments.into_iter().filter(|(_, text)| text.trim_start().starts_with("LLVM-MCA-")) {
             statements.extend(code.take_if(|_| code_start < start));
             statements.push(statement(start, comment.into(), true));
@@ -59,6 +59,14 @@ pub(super) fn statements(source: &str) -> Result<Vec<Statement<'_>>> {
         Some((line, shown, offset)) => Err(SourceError::new(line, shown, offset, "this comment has no `*/`".into())),
         None => Ok(statements),
     }
+}
+
+/// The headings and labels of a listing by `llvm-objdump -d`.
+fn is_from_objdump(code: &str) -> bool {
+    let label = code.trim().trim_start_matches(|digit: char| digit.is_ascii_hexdigit()).trim_start();
+    label.starts_with('<') && label.ends_with(">:")
+        || code.starts_with("Disassembly of section ")
+        || code.contains("file format elf64-amdgpu")
 }
 
 /// The line where a `/*` stands: its number, its text and the offset.

@@ -36,11 +36,13 @@ impl Program {
     }
 }
 
-/// The target ID that an `.amdgcn_target` directive names.
+/// The target ID in an `.amdgcn_target` directive, in the metadata, or in the heading that `wavetank disasm` writes.
 pub fn declared_target(source: &str) -> Option<&str> {
-    let mut lines = without_mark(source).lines();
-    let triple = lines.find_map(|line| line.trim_start().strip_prefix(".amdgcn_target"))?.split('"').nth(1)?;
-    Some(&triple[triple.find("gfx")?..])
+    without_mark(source).lines().map(str::trim_start).find_map(|line| {
+        let is_heading = line.starts_with("// gfx") && line.contains(", code object version");
+        (is_heading || line.starts_with(".amdgcn_target") || line.starts_with("amdhsa.target:")).then_some(())?;
+        line[line.find("gfx")?..].split(['"', '\'', ',', ' ', '\r']).next()
+    })
 }
 
 fn without_mark(source: &str) -> &str {
@@ -62,6 +64,8 @@ pub struct SourceError {
     pub cause: String,
     /// The line before the place, and from there on, as much as fits a terminal.
     excerpt: [String; 2],
+    /// The line of the outermost call, if the place is in a macro.
+    called_from: Option<usize>,
 }
 
 impl SourceError {
@@ -74,14 +78,15 @@ impl SourceError {
             before.chars().skip(column.saturating_sub(CONTEXT)).map(harmless).collect(),
             after.chars().take(CONTEXT).map(harmless).collect(),
         ];
-        Self { line, column, cause: cause.chars().map(harmless).collect(), excerpt }
+        Self { line, column, cause: cause.chars().map(harmless).collect(), excerpt, called_from: None }
     }
 }
 
 impl fmt::Display for SourceError {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { line, column, cause, excerpt: [before, after] } = self;
-        write!(f, "{line}:{column}: {cause}\n{before}{after}\n{:>1$}", "^", before.chars().count() + 1)
+        let Self { line, column, cause, excerpt: [before, after], called_from } = self;
+        let call = called_from.map(|line| format!(" (in the macro called on line {line})")).unwrap_or_default();
+        write!(f, "{line}:{column}: {cause}{call}\n{before}{after}\n{:>1$}", "^", before.chars().count() + 1)
     }
 }
 

@@ -86,7 +86,9 @@ impl<'a> Reader<'a> {
             program: Program { isa, instructions: Vec::new(), regions: Vec::new(), skipped: Vec::new() },
             bad_lines,
             regions: Regions::default(),
-            symbols: HashMap::from([(".amdgcn.gfx_generation_number".into(), Some(9))]),
+            symbols: [".amdgcn.gfx_generation_number", ".option.machine_version_major"]
+                .map(|name| (name.into(), Some(9)))
+                .into(),
             macros: HashMap::new(),
             macro_calls: 0,
             expanded_bytes: 0,
@@ -196,7 +198,8 @@ impl<'a> Reader<'a> {
             let (count, mut bindings) = (self.macro_calls.to_string(), called.bind(at, operands)?);
             bindings.insert("@", &count);
             self.macro_calls += 1;
-            let flow = self.expand(at, &called.body, &bindings, depth)?;
+            let flow = self.expand(at, &called.body, &bindings, depth);
+            let flow = flow.map_err(|error| SourceError { called_from: Some(at.line), ..error })?;
             return Ok(if flow == Flow::LeaveMacro { Flow::Next } else { flow });
         } else if word.starts_with('.') {
             return self.directive(at, word, operands, rest, depth);

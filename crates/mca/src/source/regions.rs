@@ -27,7 +27,7 @@ impl Regions {
         } else if let Some(name) = comment.strip_prefix("LLVM-MCA-END") {
             self.end(name.trim(), count)
         } else {
-            Ok(())
+            Err("the markers are `LLVM-MCA-BEGIN` and `LLVM-MCA-END`".into())
         }
     }
 

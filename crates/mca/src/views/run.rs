@@ -2,7 +2,7 @@
 
 use wavetank_isa::{Assembled, Isa, Resource, Schedule};
 
-use crate::demands::as_llvm_mca_reads;
+use crate::demands::as_llvm_mca_sees;
 use crate::{Issue, Pipeline};
 
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ impl Run {
     pub fn new(isa: Isa, block: &[Assembled], iterations: u64, kept_iterations: u64) -> Self {
         let length = block.len() as u64;
         let (mut cycles, mut lives, mut unfinished) = (0, Vec::<Life>::new(), Vec::<usize>::new());
-        let pipeline = Pipeline::new(isa, &as_llvm_mca_reads(block.iter().map(|assembled| &assembled.instruction)));
+        let pipeline = Pipeline::of(as_llvm_mca_sees(isa, block.iter().map(|assembled| &assembled.instruction)));
         for Issue { number, cycle, last_cycle, finish, .. } in pipeline.take((length * iterations) as usize) {
             if last_cycle > cycle {
                 for place in unfinished.extract_if(.., |place| lives[*place].retired <= last_cycle).collect::<Vec<_>>()

@@ -83,6 +83,13 @@ fn the_chain_skips_what_is_hidden_by_a_wait() {
     assert_eq!(columns(&it["chain"], &["/text", "/instructions", "/slots", "/limit"]), expected);
 }
 
+#[test]
+fn a_wait_for_the_lds_is_no_wait_for_a_global_load() {
+    let Some(clang) = Clang::find() else { return };
+    let it = iteration(&clang, "global_load_dword v1, v[2:3], off|ds_read_b32 v4, v5|s_waitcnt lgkmcnt(0)");
+    assert_eq!(it["slots"], 8.0);
+}
+
 /// With three loads in flight, three iterations take one latency and the two slots from the wait to the next load.
 #[test]
 fn a_chain_can_span_iterations() {
@@ -94,7 +101,7 @@ fn a_chain_can_span_iterations() {
 #[test]
 fn iterations_take_as_long_as_in_llvm_mca() {
     let (Some(clang), Some(_)) = (Clang::find(), tool("llvm-mca-22")) else { return };
-    let pool = [MFMA, MFMA_F64, ADD, "v_exp_f32 v0, v9", "ds_read_b32 v8, v0", "global_load_dword v1, v[2:3], off"];
+    let pool = [MFMA, MFMA_F64, ADD, "v_exp_f32 v0, v9", "ds_read_b32 v8, v0", "flat_load_dword v1, v[2:3]"];
     let pool = [&pool[..], &["s_waitcnt vmcnt(1)", "s_waitcnt lgkmcnt(0)", "s_nop 3", "s_barrier"]].concat();
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..12 {
@@ -113,10 +120,14 @@ fn iterations_take_as_long_as_in_llvm_mca() {
 #[test]
 fn nops_are_counted_in_full_beside_llvms_figure() {
     let Some(clang) = Clang::find() else { return };
-    let figures =
-        |body: &str| columns(&json!([iteration(&clang, body)]), &["/slots", "/nop_slots", "/slots_with_full_nops"]);
-    assert_eq!(figures(&format!("{ADD}|s_nop 7|s_nop 1")), json!([[4.0, 10, 12.0]]));
-    assert_eq!(figures(&format!("{MFMA}|s_nop 3")), json!([[8.0, 4, 8.0]]));
+    let figures = |body: &str| {
+        columns(
+            &json!([iteration(&clang, body)]),
+            &["/slots", "/nop_slots", "/slots_with_full_nops", "/slots_lost_to_nops"],
+        )
+    };
+    assert_eq!(figures(&format!("{ADD}|s_nop 7|s_nop 1")), json!([[4.0, 10, 12.0, 10.0]]));
+    assert_eq!(figures(&format!("{MFMA}|s_nop 3")), json!([[8.0, 4, 8.0, 0.0]]));
 }
 
 #[test]

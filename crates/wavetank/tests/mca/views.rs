@@ -75,11 +75,20 @@ fn json_has_llvms_values() {
 }
 
 #[test]
-fn a_file_saved_on_windows_reads_the_same() {
+fn other_line_ends_and_a_byte_order_mark_change_nothing() {
     for source in [REGIONS, DIRECTIVES] {
         let saved = format!("\u{feff}{}", source.replace('\n', "\r\n"));
-        assert_eq!(ours(EVERYTHING, &saved), ours(EVERYTHING, source));
+        for saved in [saved, source.replace('\n', "\r")] {
+            assert_eq!(ours(EVERYTHING, &saved), ours(EVERYTHING, source));
+        }
     }
+}
+
+#[test]
+fn a_listing_by_objdump_reads_as_its_instructions() {
+    let listing = "\nk.o:\tfile format elf64-amdgpu\n\nDisassembly of section .text:\n\n0000000000001f00 <k>:\n\
+                   \ts_nop 0 // 000000001F00: BF800000\n<L0>:\n\ts_nop 1";
+    assert_eq!(ours("", listing), ours("", "s_nop 0\ns_nop 1"));
 }
 
 #[test]
@@ -93,6 +102,12 @@ fn the_target_is_the_flags_or_else_the_files() {
         processor("--json", &source.replace("amdgcn-amd-amdhsa-", "amdgpu9.08-amd-amdhsa-unknown"))["CPUName"],
         "gfx908"
     );
+    for declaration in
+        ["// gfx90a, code object version 6", ".amdgpu_metadata\namdhsa.target: a-b--gfx90a\n.end_amdgpu_metadata"]
+    {
+        assert_eq!(processor("--json", &format!("{declaration}\ns_nop 0"))["CPUName"], "gfx90a");
+    }
+    assert_eq!(processor("--json -mcpu=gfx940", source)["CPUName"], "gfx942");
     assert_eq!(processor("--json", "s_nop 0")["CPUName"], "gfx942");
 }
 
@@ -105,6 +120,9 @@ fn output_goes_to_a_file_but_never_over_the_input() {
     assert_eq!(read("report"), ours("", REGIONS));
 
     wavetank("k.s -o ./k.s").current_dir(&folder).assert().code(2);
+    let mut redirected = std::process::Command::new(env!("CARGO_BIN_EXE_wavetank"));
+    redirected.args(["mca", "-o", "k.s"]).stdin(fs::File::open(folder.path().join("k.s")).unwrap());
+    assert_eq!(redirected.current_dir(&folder).output().unwrap().status.code(), Some(2));
     wavetank("-o report").current_dir(&folder).write_stdin("nonsense").assert().code(2);
     assert_eq!((read("k.s"), read("report")), (REGIONS.into(), ours("", REGIONS)));
 }

@@ -116,7 +116,7 @@ fn as_switch(argument: Arg) -> Arg {
 }
 
 fn triple(text: &str) -> Result<String> {
-    ensure!(text.split('-').next() == Some("amdgcn"), "only amdgcn is supported");
+    ensure!(text.split('-').next() == Some("amdgcn") || text.starts_with("amdgpu9"), "only amdgcn is supported");
     Ok(text.into())
 }
 

@@ -22,8 +22,9 @@ use crate::commands::launch::files;
 pub fn main(args: Args) -> Result<ExitCode> {
     let name = if is_standard(&args.file) { "<stdin>".into() } else { args.file.display().to_string() };
     let target = args.mcpu.as_deref().map(parse_target).transpose().context("-mcpu")?;
-    let identity = |path| fs::metadata(path).ok().filter(|_| !is_standard(path)).map(|file| (file.dev(), file.ino()));
-    let is_input = identity(&args.output).is_some_and(|output| Some(output) == identity(&args.file));
+    let identity = |path: &Path| fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|it| (it.dev(), it.ino()));
+    let input = identity(if is_standard(&args.file) { Path::new("/dev/stdin") } else { &args.file });
+    let is_input = !is_standard(&args.output) && input.is_some() && input == identity(&args.output);
     ensure!(!is_input, "{name} is the input; choose another file for -o");
 
     let file = read(&args.file).with_context(|| format!("cannot read {name}"))?;
@@ -44,7 +45,7 @@ fn report_on_assembly(args: &Args, name: &str, file: &[u8], target: Option<Targe
     let source = String::from_utf8_lossy(file);
     let processor = match (target, declared_target(&source)) {
         (Some(target), _) => target.processor,
-        (_, Some(declared)) => parse_target(declared).with_context(|| format!("{name}: .amdgcn_target"))?.processor,
+        (_, Some(declared)) => parse_target(declared).with_context(|| format!("{name}: its target"))?.processor,
         _ => Machine::load(DEFAULT_PRESET)?.0.processor(),
     };
     let known = || Isa::ALL.map(Isa::name).join(", ");
@@ -53,6 +54,9 @@ fn report_on_assembly(args: &Args, name: &str, file: &[u8], target: Option<Targe
     let program = Program::read(isa, &source, args.bad_lines()).map_err(|error| anyhow!("{name}:{error}"))?;
     program.skipped.iter().for_each(|error| eprintln!("warning: {name}:{error}"));
     ensure!(!program.regions.is_empty(), "{name}: no assembly instructions found");
+    if target.is_none() && declared_target(&source).is_none() {
+        eprintln!("note: this is for {}; choose another processor with -mcpu", processor.name);
+    }
     let report = Report::new(&program, args.views()).context(name.to_owned())?;
     report.warnings().iter().for_each(|warning| eprintln!("{warning}"));
     let target = Target { triple: &args.mtriple, processor: processor.name };
@@ -60,7 +64,8 @@ fn report_on_assembly(args: &Args, name: &str, file: &[u8], target: Option<Targe
 }
 
 fn parse_target(text: &str) -> Result<TargetId> {
-    text.parse().map_err(|error: TargetIdError| {
+    // LLVM has dropped these early names of the same processor.
+    text.replace("gfx940", "gfx942").replace("gfx941", "gfx942").parse().map_err(|error: TargetIdError| {
         let is_unknown = matches!(error, TargetIdError::UnknownProcessor(_));
         let nearest = if is_unknown { suggestion(text, Isa::ALL.map(Isa::name)) } else { String::new() };
         anyhow!("{}{nearest}", printable(&error.to_string()))

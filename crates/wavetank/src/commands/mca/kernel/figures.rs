@@ -91,6 +91,7 @@ pub struct Figures {
     pub nops: usize,
     pub nop_slots: u64,
     pub slots_with_full_nops: f64,
+    pub slots_lost_to_nops: f64,
     pub chain_iterations: usize,
     pub chain: Vec<ChainLink>,
 }
@@ -210,6 +211,7 @@ impl Figures {
             nops: cost.nops,
             nop_slots: cost.nop_slots,
             slots_with_full_nops: cost.slots_with_full_nops,
+            slots_lost_to_nops: cost.slots_lost_to_nops,
             chain_iterations: cost.chain_iterations,
             chain: chain.collect(),
         }

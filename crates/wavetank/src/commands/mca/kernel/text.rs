@@ -78,7 +78,7 @@ fn write_table(out: &mut dyn Write, loops: &[LoopReport]) -> Result<()> {
             continue;
         };
         let matrix = if figures.matrix_instructions == 0 { "-".into() } else { percent(figures.matrix_share) };
-        let nops = if figures.nops == 0 { "-".into() } else { figures.nop_slots.to_string() };
+        let nops = if figures.nops == 0 { "-".into() } else { number(figures.slots_lost_to_nops) };
         let (count, slots) = (figures.instructions.to_string(), number(figures.slots));
         row([&name, &at, &count, &slots, &share(&figures.bound), &matrix, &nops])?;
     }
@@ -136,7 +136,8 @@ fn write_figures(out: &mut dyn Write, it: &Figures, label: &str) -> Result<()> {
         field(out, "Matrix pipe", &format!("busy {busy}: {} slots, for {count}", it.matrix_slots))?;
     }
     if it.nops > 0 {
-        let mut text = format!("{} lost, in {}", time(it.nop_slots as f64), instructions(it.nops));
+        let mut text =
+            format!("{} lost, of {} idled by {}", time(it.slots_lost_to_nops), it.nop_slots, instructions(it.nops));
         if it.nop_slots > it.nops as u64 {
             let in_full = number(it.slots_with_full_nops);
             text += &format!(". LLVM charges each one slot whatever its count; in full, the total is {in_full} slots");
