@@ -10,11 +10,10 @@ use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use wavetank_testkit::HipKit;
 
-use crate::pocl::Pocl;
 use crate::report::{Footprint, GridMemory, ProcessCost};
-use crate::simulator;
 use crate::timing::{Prepared, WARM_UP_RUNS, median, milliseconds_since};
-use crate::workloads::COUNT_GROUPS;
+use crate::workloads::{COUNT_GROUPS, Shrink};
+use crate::{peers, simulator};
 
 /// In workgroups of four waves: the first fits on the GPU at once, and the second is a thousand times that.
 const GRIDS: [u32; 2] = [1 << 10, 1 << 20];
@@ -43,8 +42,8 @@ pub fn measure(kit: &HipKit, pocl_prefix: &Path, runs: usize) -> Result<Footprin
 
 /// All that the process does whose cost is PoCL's start-up.
 pub fn start_pocl(prefix: &Path) -> Result<()> {
-    let pocl = Pocl::open(prefix)?;
-    let mut kernel = pocl.prepare(&COUNT_GROUPS, &(COUNT_GROUPS.launch)(&mut Rng::with_seed(1)))?;
+    let pocl = peers::pocl(prefix)?;
+    let mut kernel = pocl.prepare(&COUNT_GROUPS, &(COUNT_GROUPS.launch)(&mut Rng::with_seed(1), Shrink::NONE))?;
     kernel.run()?;
     ensure!(kernel.buffers()? == [1u32.to_le_bytes()], "PoCL miscounted one workgroup");
     Ok(())
@@ -73,7 +72,7 @@ pub fn take_turns(
     Ok((ours, theirs, median(&ratios)))
 }
 
-fn cost(command: &mut Command) -> Result<ProcessCost> {
+pub fn cost(command: &mut Command) -> Result<ProcessCost> {
     let start = Instant::now();
     let child = command.stdout(Stdio::null()).spawn().with_context(|| format!("cannot start {command:?}"))?;
     let mut status = 0;

@@ -1,10 +1,12 @@
 //! The benchmark behind `cargo xtask bench`. `docs/performance.md` gives the method.
 
 mod analyze;
+mod check;
 mod footprint;
 mod mca;
 mod model;
-mod pocl;
+mod opencl;
+mod peers;
 mod recording;
 mod report;
 mod simulator;
@@ -21,7 +23,6 @@ use clap::builder::PossibleValuesParser;
 use clap::{Parser, Subcommand};
 use wavetank_testkit::HipKit;
 
-use crate::pocl::Pocl;
 use crate::report::Report;
 use crate::workloads::Workload;
 
@@ -55,6 +56,8 @@ struct Options {
 enum OtherBenchmark {
     /// Time `wavetank analyze` against a bare pass of the `csv` crate
     Analyze(analyze::Options),
+    /// Time `wavetank check` against Oclgrind's detection of data races, and measure its shadow memory
+    Check(check::Options),
     /// Time `wavetank mca` against llvm-mca
     Mca(mca::Options),
 }
@@ -63,6 +66,7 @@ fn main() -> Result<()> {
     let options = Options::parse();
     match &options.other {
         Some(OtherBenchmark::Analyze(options)) => return analyze::main(options),
+        Some(OtherBenchmark::Check(options)) => return check::main(options),
         Some(OtherBenchmark::Mca(options)) => return mca::main(options),
         None => {}
     }
@@ -71,10 +75,9 @@ fn main() -> Result<()> {
         return footprint::start_pocl(pocl);
     }
     let kit = HipKit::installed().map_err(|reason| anyhow!(reason))?;
-    let is_chosen = |name: &str| options.kernels.is_empty() || options.kernels.iter().any(|chosen| chosen == name);
-    let chosen: Vec<_> = workloads::ALL.iter().filter(|workload| is_chosen(workload.name)).collect();
+    let chosen = workloads::chosen(&options.kernels);
     if options.timing {
-        return print(&model::measure(&chosen, &kit, &Pocl::open(pocl)?, options.runs.get())?, options.json);
+        return print(&model::measure(&chosen, &kit, &peers::pocl(pocl)?, options.runs.get())?, options.json);
     }
     print(&measure(&options, &chosen, &kit, pocl)?, options.json)
 }
@@ -92,7 +95,7 @@ fn measure(options: &Options, chosen: &[&Workload], kit: &HipKit, pocl_prefix: &
     });
     let footprint = footprint.transpose()?;
 
-    let pocl = Pocl::open(pocl_prefix)?;
+    let pocl = peers::pocl(pocl_prefix)?;
     let mut kernels = Vec::new();
     for workload in chosen {
         show_progress(workload.name);

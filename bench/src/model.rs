@@ -9,11 +9,11 @@ use serde::Serialize;
 use wavetank::{Gpu, Timing};
 use wavetank_testkit::HipKit;
 
-use crate::pocl::Pocl;
+use crate::opencl::OpenCl;
 use crate::report::{FORMAT_VERSION, geometric_mean, heading, row};
 use crate::simulator::{self, SimulatedKernel};
 use crate::timing::{Prepared, check_outputs, median_ratio, milliseconds_since, take_turns};
-use crate::workloads::{self, Workload};
+use crate::workloads::{self, Shrink, Workload};
 use crate::{cpu_name, show_progress};
 
 /// The side of the matrices of the sampled SGEMM.
@@ -46,7 +46,7 @@ struct Sampling {
     speed_up: f64,
 }
 
-pub fn measure(chosen: &[&Workload], kit: &HipKit, pocl: &Pocl, runs: usize) -> Result<Report> {
+pub fn measure(chosen: &[&Workload], kit: &HipKit, pocl: &OpenCl, runs: usize) -> Result<Report> {
     let kernels =
         chosen.iter().map(|workload| measure_kernel(workload, kit, pocl, runs)).collect::<Result<Vec<_>>>()?;
     Ok(Report {
@@ -59,9 +59,9 @@ pub fn measure(chosen: &[&Workload], kit: &HipKit, pocl: &Pocl, runs: usize) -> 
     })
 }
 
-fn measure_kernel(workload: &Workload, kit: &HipKit, pocl: &Pocl, runs: usize) -> Result<KernelTimes> {
+fn measure_kernel(workload: &Workload, kit: &HipKit, pocl: &OpenCl, runs: usize) -> Result<KernelTimes> {
     show_progress(workload.name);
-    let launch = (workload.launch)(&mut Rng::with_seed(1));
+    let launch = (workload.launch)(&mut Rng::with_seed(1), Shrink::NONE);
     let gpu = Gpu::with_threads("mi300x", 1)?.with_timing(Timing::Whole)?;
     let mut ours = SimulatedKernel::prepare(&gpu, &simulator::compile(kit, workload), workload.name, &launch)?;
     let mut theirs = pocl.prepare(workload, &launch)?;

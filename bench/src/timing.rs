@@ -7,10 +7,10 @@ use fastrand::Rng;
 use wavetank::Gpu;
 use wavetank_testkit::HipKit;
 
-use crate::pocl::Pocl;
+use crate::opencl::OpenCl;
 use crate::report::KernelTimes;
 use crate::simulator::{self, SimulatedKernel};
-use crate::workloads::{Launch, Workload};
+use crate::workloads::{Launch, Shrink, Workload};
 
 /// Untimed runs, in which PoCL generates code and both sides first touch their buffers.
 pub const WARM_UP_RUNS: usize = 2;
@@ -23,8 +23,8 @@ pub trait Prepared {
     fn buffers(&self) -> Result<Vec<Vec<u8>>>;
 }
 
-pub fn measure(workload: &Workload, kit: &HipKit, pocl: &Pocl, runs: usize) -> Result<KernelTimes> {
-    let launch = (workload.launch)(&mut Rng::with_seed(1));
+pub fn measure(workload: &Workload, kit: &HipKit, pocl: &OpenCl, runs: usize) -> Result<KernelTimes> {
+    let launch = (workload.launch)(&mut Rng::with_seed(1), Shrink::NONE);
     let code_object = simulator::compile(kit, workload);
     let prepare = |threads| {
         SimulatedKernel::prepare(&Gpu::with_threads("mi300x", threads)?, &code_object, workload.name, &launch)

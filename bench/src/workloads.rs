@@ -6,7 +6,7 @@ use fastrand::Rng;
 pub struct Workload {
     pub name: &'static str,
     pub source: &'static str,
-    pub launch: fn(&mut Rng) -> Launch,
+    pub launch: fn(&mut Rng, Shrink) -> Launch,
 }
 
 macro_rules! workload {
@@ -26,6 +26,25 @@ pub const SGEMM: Workload = workload!(sgemm);
 
 /// The trivial kernel, for measuring start-up and memory.
 pub const COUNT_GROUPS: Workload = workload!(count_groups);
+
+/// Those with these names, or all if there are none.
+pub fn chosen(names: &[String]) -> Vec<&'static Workload> {
+    ALL.iter().filter(|workload| names.is_empty() || names.iter().any(|name| name == workload.name)).collect()
+}
+
+/// What to divide a workload's work by, for a slow peer. The kernel and its workgroups stay the same.
+#[derive(Clone, Copy)]
+pub struct Shrink(pub u32);
+
+impl Shrink {
+    pub const NONE: Self = Self(1);
+
+    /// For work that grows as the size to this `power`: the nearest multiple of `step` that divides it so.
+    fn size(self, full: u32, power: u32, step: u32) -> u32 {
+        let steps = f64::from(full / step) / f64::from(self.0).powf(f64::from(power).recip());
+        (steps.round() as u32).max(1) * step
+    }
+}
 
 pub struct Launch {
     /// In workgroups.
@@ -53,13 +72,14 @@ use Argument::{Buffer, F32, U32};
 
 const MILLION: u32 = 1 << 20;
 
-fn saxpy(rng: &mut Rng) -> Launch {
-    let (x, y) = (floats(rng, MILLION), floats(rng, MILLION));
-    line(MILLION, vec![F32(2.5), Buffer(x, Exact), Buffer(y, Within(1e-5)), U32(MILLION)])
+fn saxpy(rng: &mut Rng, shrink: Shrink) -> Launch {
+    let n = shrink.size(MILLION, 1, 256);
+    let (x, y) = (floats(rng, n), floats(rng, n));
+    line(n, vec![F32(2.5), Buffer(x, Exact), Buffer(y, Within(1e-5)), U32(n)])
 }
 
-fn sgemm(rng: &mut Rng) -> Launch {
-    sgemm_of(256, rng)
+fn sgemm(rng: &mut Rng, shrink: Shrink) -> Launch {
+    sgemm_of(shrink.size(256, 3, 16), rng)
 }
 
 pub fn sgemm_of(n: u32, rng: &mut Rng) -> Launch {
@@ -67,26 +87,28 @@ pub fn sgemm_of(n: u32, rng: &mut Rng) -> Launch {
     square(n, vec![Buffer(a, Exact), Buffer(b, Exact), Buffer(zeros(n * n), Within(1e-5)), U32(n)])
 }
 
-fn nbody(rng: &mut Rng) -> Launch {
-    let n = 2048;
+fn nbody(rng: &mut Rng, shrink: Shrink) -> Launch {
+    let n = shrink.size(2048, 2, 256);
     line(n, vec![Buffer(floats(rng, 4 * n), Exact), Buffer(zeros(4 * n), Within(1e-5)), U32(n)])
 }
 
-fn mandelbrot(_: &mut Rng) -> Launch {
-    let side = 512;
+fn mandelbrot(_: &mut Rng, shrink: Shrink) -> Launch {
+    let side = shrink.size(512, 2, 16);
     square(side, vec![Buffer(zeros(side * side), Exact), U32(side), F32(3.0 / side as f32), U32(256)])
 }
 
-fn histogram(rng: &mut Rng) -> Launch {
-    let values = (0..MILLION).flat_map(|_| rng.u32(..).to_le_bytes()).collect();
-    line(MILLION / 16, vec![Buffer(values, Exact), Buffer(zeros(256), Exact), U32(MILLION)])
+fn histogram(rng: &mut Rng, shrink: Shrink) -> Launch {
+    let n = shrink.size(MILLION, 1, 16 * 256);
+    let values = (0..n).flat_map(|_| rng.u32(..).to_le_bytes()).collect();
+    line(n / 16, vec![Buffer(values, Exact), Buffer(zeros(256), Exact), U32(n)])
 }
 
-fn reduction(rng: &mut Rng) -> Launch {
-    line(MILLION, vec![Buffer(floats(rng, MILLION), Exact), Buffer(zeros(MILLION / 256), Exact)])
+fn reduction(rng: &mut Rng, shrink: Shrink) -> Launch {
+    let n = shrink.size(MILLION, 1, 256);
+    line(n, vec![Buffer(floats(rng, n), Exact), Buffer(zeros(n / 256), Exact)])
 }
 
-fn count_groups(_: &mut Rng) -> Launch {
+fn count_groups(_: &mut Rng, _: Shrink) -> Launch {
     line(256, vec![Buffer(zeros(1), Exact)])
 }
 
@@ -117,18 +139,18 @@ impl Launch {
 
 impl Agreement {
     pub fn check(self, ours: &[u8], theirs: &[u8]) -> Result<()> {
-        ensure!(ours.len() == theirs.len(), "wavetank has {} bytes and PoCL {}", ours.len(), theirs.len());
+        ensure!(ours.len() == theirs.len(), "wavetank has {} bytes and the peer {}", ours.len(), theirs.len());
         match self {
             Exact => {
                 if let Some(at) = ours.iter().zip(theirs).position(|(a, b)| a != b) {
-                    bail!("byte {at} is {:#04x} on wavetank and {:#04x} on PoCL", ours[at], theirs[at]);
+                    bail!("byte {at} is {:#04x} on wavetank and {:#04x} on the peer", ours[at], theirs[at]);
                 }
             }
             Within(fraction) => {
                 let tolerance = fraction * as_floats(theirs).map(f32::abs).fold(0.0, f32::max);
                 for (at, (a, b)) in as_floats(ours).zip(as_floats(theirs)).enumerate() {
                     let close = b.is_finite() && (a - b).abs() <= tolerance;
-                    ensure!(close, "element {at} is {a} on wavetank and {b} on PoCL");
+                    ensure!(close, "element {at} is {a} on wavetank and {b} on the peer");
                 }
             }
         }
@@ -143,6 +165,13 @@ fn as_floats(bytes: &[u8]) -> impl Iterator<Item = f32> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn shrinking_divides_the_work_not_the_size() {
+        let sides = |shrink: Shrink| [shrink.size(MILLION, 1, 256), shrink.size(2048, 2, 256), shrink.size(256, 3, 16)];
+        assert_eq!(sides(Shrink::NONE), [MILLION, 2048, 256]);
+        assert_eq!(sides(Shrink(4)), [MILLION / 4, 1024, 160]);
+    }
 
     #[test]
     fn outputs_that_differ_are_refused() {

@@ -23,7 +23,7 @@ Usage: cargo xtask TASK
   test [ARGS]    Set up, run every test and list those skipped; ARGS go to `cargo test`
   lint           Check formatting and run clippy, ruff, mypy, tsc and eslint, and check that web/dist is current
   hipcc ARGS     Compile a HIP program with the kit; ARGS go to clang++
-  bench [ARGS]   Compare the engine with PoCL, or time `analyze` or `mca`; see `bench --help`
+  bench [ARGS]   Compare the engine with PoCL, or time `analyze`, `check` or `mca`; see `bench --help`
   accuracy [ARGS]
                  Compare the timing model with measurements on hardware; see `accuracy --help`
   bundle         Rebuild web/dist, the script and the style of the interactive report
@@ -81,6 +81,10 @@ fn bench(arguments: &[OsString]) -> Result<()> {
     let mut benchmark = Command::new(env::current_exe()?.with_file_name("../release/wavetank-bench"));
     match arguments.first().and_then(|first| first.to_str()) {
         Some("analyze") => {}
+        Some("check") => {
+            setup::hip_kit()?;
+            setup::oclgrind()?;
+        }
         Some("mca") => _ = setup::hip_kit()?,
         _ => {
             setup::hip_kit()?;

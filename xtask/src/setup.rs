@@ -15,6 +15,7 @@ const DEBIAN_PACKAGES: [&str; 8] =
 const RUNTIME: &str = "hip-runtime-amd=6.3.3";
 const DEVICE_LIBS: &str = "rocm-device-libs=6.4.3";
 const POCL: &str = "pocl-cpu=7.1";
+const OCLGRIND: &str = "oclgrind";
 
 /// conda-forge's, because Triton compiles its launcher against `Python.h`, which a system's Python may lack.
 const PYTHON: &str = "python=3.11";
@@ -86,6 +87,14 @@ fn rocrand(kit: &HipKit) -> Result<PathBuf> {
 /// PoCL's prefix.
 pub fn pocl() -> Result<PathBuf> {
     Ok(install::once("pocl-1", |folder| install::conda(&folder.join("prefix"), POCL, &[]))?.join("prefix"))
+}
+
+pub fn oclgrind() -> Result<()> {
+    if on_path("oclgrind").is_some() {
+        return Ok(());
+    }
+    let _turn = install::take_turn()?;
+    install::apt(&[OCLGRIND])
 }
 
 fn compiler() -> Result<()> {

@@ -1,12 +1,12 @@
-//! The peer: PoCL on one thread, through the few OpenCL calls that a launch takes.
+//! Drives any OpenCL implementation, through the few calls that a launch takes.
 //!
 //! Nothing is released, since the process is short-lived.
 #![allow(unsafe_code)]
 
-use std::ffi::{CString, c_char, c_void};
+use std::env;
+use std::ffi::{CString, OsString, c_char, c_void};
 use std::path::Path;
 use std::ptr::{null, null_mut};
-use std::{env, iter};
 
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
@@ -45,38 +45,28 @@ macro_rules! call {
     };
 }
 
-pub struct Pocl {
+pub struct OpenCl {
     library: &'static Library,
     device: Handle,
     context: Handle,
     queue: Handle,
 }
 
-/// Sets the variables that select PoCL, give it one thread and let it find its tools.
-///
-/// # Safety
-/// No other thread may be running.
-unsafe fn set_environment(prefix: &Path) -> Result<()> {
-    let path = env::var_os("PATH").unwrap_or_default();
-    let path = env::join_paths(iter::once(prefix.join("bin")).chain(env::split_paths(&path)))?;
-    // SAFETY: the caller vouches that no other thread reads the environment.
-    unsafe {
-        env::set_var("PATH", path);
-        env::set_var("OCL_ICD_VENDORS", prefix.join("etc/OpenCL/vendors"));
-        env::set_var("POCL_CACHE_DIR", prefix.join("kernel-cache"));
-        env::set_var("POCL_CPU_MAX_CU_COUNT", "1");
-    }
-    Ok(())
-}
-
-impl Pocl {
+impl OpenCl {
+    /// Loads an implementation or a loader. Of the variables that start with `prefix`, it sees only those given.
+    ///
     /// Must come before the process starts a thread.
-    pub fn open(prefix: &Path) -> Result<Self> {
-        ensure!(Path::new("/proc/self/task").read_dir()?.count() == 1, "PoCL must be opened before any thread starts");
+    pub fn open(library: &Path, prefix: &str, variables: &[(&str, OsString)]) -> Result<Self> {
+        let threads = Path::new("/proc/self/task").read_dir()?.count();
+        ensure!(threads == 1, "{} must be opened before any thread starts", library.display());
+        let inherited = env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(prefix));
         // SAFETY: this is the only thread, as just checked.
-        unsafe { set_environment(prefix)? };
-        // SAFETY: the OpenCL loader's initialisers ask nothing of us.
-        let library = unsafe { Library::new(prefix.join("lib/libOpenCL.so.1")) }.context("cannot load PoCL")?;
+        unsafe {
+            inherited.for_each(|(name, _)| env::remove_var(name));
+            variables.iter().for_each(|(name, value)| env::set_var(name, value));
+        }
+        // SAFETY: an OpenCL library's initialisers ask nothing of us.
+        let library = unsafe { Library::new(library) }.with_context(|| format!("cannot load {}", library.display()))?;
         let library = &*Box::leak(Box::new(library));
 
         let (mut platform, mut device) = (null_mut(), null_mut());
@@ -89,10 +79,11 @@ impl Pocl {
             null_mut() => Handle
         ) -> Handle);
         let queue = call!(library, clCreateCommandQueue(context => Handle, device => Handle, 0 => u64) -> Handle);
+        Ok(Self { library, device, context, queue })
+    }
 
-        let pocl = Self { library, device, context, queue };
-        ensure!(pocl.device_info(DEVICE_MAX_COMPUTE_UNITS)? == 1u32.to_ne_bytes(), "PoCL did not keep to one thread");
-        Ok(pocl)
+    pub fn compute_units(&self) -> Result<u32> {
+        Ok(u32::from_ne_bytes(self.device_info(DEVICE_MAX_COMPUTE_UNITS)?.as_slice().try_into()?))
     }
 
     pub fn version(&self) -> Result<String> {
@@ -109,7 +100,7 @@ impl Pocl {
         Ok(bytes)
     }
 
-    pub fn prepare(&self, workload: &Workload, launch: &Launch) -> Result<PoclKernel<'_>> {
+    pub fn prepare(&self, workload: &Workload, launch: &Launch) -> Result<OpenClKernel<'_>> {
         let kernel = self.build(workload)?;
         let mut buffers = Vec::new();
         for (index, argument) in (0..).zip(&launch.arguments) {
@@ -131,7 +122,7 @@ impl Pocl {
         }
         let local_size = launch.block.map(|size| size as usize);
         let global_size = [0, 1, 2].map(|axis| launch.grid[axis] as usize * local_size[axis]);
-        Ok(PoclKernel { pocl: self, kernel, global_size, local_size, buffers })
+        Ok(OpenClKernel { opencl: self, kernel, global_size, local_size, buffers })
     }
 
     fn build(&self, workload: &Workload) -> Result<Handle> {
@@ -147,8 +138,8 @@ impl Pocl {
     }
 }
 
-pub struct PoclKernel<'a> {
-    pocl: &'a Pocl,
+pub struct OpenClKernel<'a> {
+    opencl: &'a OpenCl,
     kernel: Handle,
     global_size: [usize; 3],
     local_size: [usize; 3],
@@ -156,9 +147,9 @@ pub struct PoclKernel<'a> {
     buffers: Vec<(Handle, usize)>,
 }
 
-impl Prepared for PoclKernel<'_> {
+impl Prepared for OpenClKernel<'_> {
     fn run(&mut self) -> Result<()> {
-        let Pocl { library, queue, .. } = *self.pocl;
+        let OpenCl { library, queue, .. } = *self.opencl;
         call!(library, clEnqueueNDRangeKernel(
             queue => Handle, self.kernel => Handle, 3 => u32, null() => *const usize,
             self.global_size.as_ptr() => *const usize, self.local_size.as_ptr() => *const usize,
@@ -171,8 +162,8 @@ impl Prepared for PoclKernel<'_> {
     fn buffers(&self) -> Result<Vec<Vec<u8>>> {
         let read = |&(buffer, size): &(Handle, usize)| {
             let mut bytes = vec![0; size];
-            call!(self.pocl.library, clEnqueueReadBuffer(
-                self.pocl.queue => Handle, buffer => Handle, BLOCKING => u32, 0 => usize, size => usize,
+            call!(self.opencl.library, clEnqueueReadBuffer(
+                self.opencl.queue => Handle, buffer => Handle, BLOCKING => u32, 0 => usize, size => usize,
                 bytes.as_mut_ptr() => *mut u8, 0 => u32, null() => *const Handle, null_mut() => *mut Handle
             ));
             Ok(bytes)
