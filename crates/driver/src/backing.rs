@@ -201,3 +201,10 @@ pub(crate) fn read_clock(clock: libc::clockid_t) -> u64 {
 fn check(status: i32) -> io::Result<i32> {
     if status < 0 { Err(io::Error::last_os_error()) } else { Ok(status) }
 }
+
+/// Makes device memory as it was when new: zeros that take no pages.
+pub(crate) fn empty(span: &std::ops::Range<u64>) {
+    let (start, len) = (std::ptr::without_provenance_mut(span.start as usize), (span.end - span.start) / PAGE * PAGE);
+    // SAFETY: only a shared mapping can be emptied, and Rust code holds no reference into device memory.
+    unsafe { libc::madvise(start, len as usize, libc::MADV_REMOVE) };
+}

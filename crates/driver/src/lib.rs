@@ -4,6 +4,7 @@
 //! hooks ask [`route`] about each path and [`ioctl`] about each ioctl. Nothing starts until a device node is opened.
 
 mod backing;
+pub mod checking;
 mod drm;
 mod gem;
 mod host_threads;
@@ -22,6 +23,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use checking::CheckSettings;
 pub use ioctl::{Errno, Ioctl};
 pub use process::{Route, ioctl, open_device, route};
 pub use profiling::ProfileMessage;

@@ -105,7 +105,9 @@ fn map_device(kfd: &Kfd, call: Mmap, forward: impl FnOnce(Mmap) -> Result<u64>) 
 fn remove(kfd: &Kfd, span: Span, forward: impl FnOnce() -> Result<u64>) -> Result<u64> {
     let spans = [span];
     let Some(mut suspension) = suspend(kfd, &spans, false) else { return forward() };
-    forward().inspect(|_| suspension.forget(&spans[0]))
+    let outcome = forward().inspect(|_| suspension.forget(&spans[0]));
+    drop(suspension);
+    outcome.inspect(|_| kfd.forget_allocations(&spans[0]))
 }
 
 fn suspend<'a>(kfd: &'a Kfd, spans: &'a [Span], readable: bool) -> Option<Suspension<'a>> {
@@ -117,6 +119,7 @@ fn suspend<'a>(kfd: &'a Kfd, spans: &'a [Span], readable: bool) -> Option<Suspen
 fn forget_earlier_pages(kfd: &Kfd, span: &Span) {
     if kfd.space.has_record_in(span) && !is_our_thread() {
         kfd.space.forget(span);
+        kfd.forget_allocations(span);
     }
 }
 

@@ -4,10 +4,10 @@ use std::cell::Cell;
 use std::ffi::{CStr, CString, OsString};
 use std::os::fd::{OwnedFd, RawFd};
 use std::os::unix::ffi::OsStringExt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::{fs, process};
 
-use wavetank_gpu::Options;
+use wavetank_gpu::{Checker, Options};
 use wavetank_machine::Machine;
 
 use crate::backing::Limit;
@@ -56,10 +56,12 @@ impl Driver {
         let origin = file.to_string_lossy();
         let text = fs::read_to_string(&file).map_err(|error| Error::Settings(format!("{origin}: {error}")))?;
         let (machine, _) = Machine::parse(&text, &origin).map_err(|error| Error::Machine(error.to_string()))?;
-        let &Settings { threads, fast_mfma, timing, .. } = settings;
-        let options = Options { threads, fast_mfma, timing: timing.map(Into::into), ..Options::default() };
+        let &Settings { threads, fast_mfma, timing, check, shuffle, .. } = settings;
+        let (timing, checker) = (timing.map(Into::into), check.map(|check| Arc::new(Checker::new(check.options))));
+        let options = Options { threads, fast_mfma, timing, checker, shuffle, ..Options::default() };
         let kfd = Kfd::new(&machine, &options)?;
         crate::supervision::attach(&settings.supervision, kfd.devices());
+        check.iter().for_each(|check| crate::checking::attach(check, &kfd));
         settings.profile.iter().for_each(|address| crate::profiling::attach(address, &kfd));
         check_address_limit(&machine)?;
         Ok(Self { process: process::id(), kfd })

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use wavetank_gpu::Timing;
 
-use crate::{Supervision, report};
+use crate::{CheckSettings, Supervision, report};
 
 /// What `wavetank run` tells the driver in the program.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -19,6 +19,8 @@ pub struct Settings {
     pub fast_mfma: bool,
     /// With this, the GPUs predict time.
     pub timing: Option<TimingSettings>,
+    pub check: Option<CheckSettings>,
+    pub shuffle: Option<u64>,
     pub supervision: Supervision,
     /// The name of the abstract socket on which `wavetank profile` listens.
     pub profile: Option<String>,

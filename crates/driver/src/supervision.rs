@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, Once, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use wavetank_gpu::{Device, Finished, Trace, Underway, spawn_quiet};
+use wavetank_gpu::{Device, Finding, Finished, Trace, Underway, spawn_quiet};
 
 use crate::lock;
 
@@ -36,6 +36,10 @@ pub enum Message {
     Adopted,
     Finished(Finished),
     Underway(Vec<Underway>),
+    /// A kernel's name. The answer is one byte: 1 to check it, 0 not to.
+    MayCheck(String),
+    /// It is answered too, so that the program cannot end before the finding has been heard.
+    Found(Box<Finding>),
 }
 
 struct Link {
@@ -65,8 +69,19 @@ pub(crate) fn connect(address: &str) -> io::Result<UnixStream> {
 }
 
 fn send(message: &Message) {
+    exchange(message, &mut []);
+}
+
+pub(crate) fn ask(message: &Message) -> bool {
+    let mut answer = [0];
+    exchange(message, &mut answer);
+    answer == [1]
+}
+
+fn exchange(message: &Message, answer: &mut [u8]) {
     if let (Some(link), Ok(line)) = (LINK.get(), serde_json::to_string(message)) {
-        _ = lock(&link.stream).write_all((line + "\n").as_bytes());
+        let mut stream = lock(&link.stream);
+        _ = stream.write_all((line + "\n").as_bytes()).and_then(|()| stream.read_exact(answer));
     }
 }
 

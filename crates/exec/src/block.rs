@@ -9,7 +9,7 @@ use crate::fault::Cause;
 use crate::fuse;
 use crate::host::{Exit, Handler};
 use crate::lower::{Sequel, Surveyed, lower};
-use crate::memory::Memory;
+use crate::memory::{Access, Memory};
 use crate::micro_op::{Args, Env, Flow, MicroOp};
 use crate::wave::Wave;
 
@@ -112,6 +112,22 @@ impl Block {
     /// Runs one instruction, after those before it in the block.
     pub fn step(&self, number: usize, wave: &mut Wave, env: &mut Env) -> Flow {
         run(&self.ops[self.steps[number].ops.clone()], wave, env).0
+    }
+
+    /// Like `step`, and shows each access once its places are known.
+    pub fn step_watching(&self, number: usize, wave: &mut Wave, env: &mut Env, watch: &mut dyn FnMut(Access)) -> Flow {
+        let ops = &self.ops[self.steps[number].ops.clone()];
+        for index in 0..ops.len() {
+            env.memory.has_begun = false;
+            match run(&ops[index..=index], wave, env).0 {
+                Flow::Next if env.memory.has_begun => {
+                    watch(Access { memory: &mut env.memory, wave, data: ops.get(index + 1).map(|op| op.args.src) });
+                }
+                Flow::Next => {}
+                flow => return flow,
+            }
+        }
+        Flow::Next
     }
 }
 

@@ -22,14 +22,23 @@ pub struct Settings {
     pub sram_ecc: bool,
     /// Matrix instructions use plain f32 sums, not the hardware's rounding.
     pub fast_mfma: bool,
-    /// Each step leaves a [`crate::Footprint`], so no access takes a shortcut.
-    pub watched: bool,
+    pub watch: Watch,
     pub host: Host,
+}
+
+/// What a step shows of its accesses. One that is watched takes no shortcut.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Watch {
+    Nothing,
+    /// A [`crate::Footprint`], afterwards.
+    Footprints,
+    /// Each [`crate::Access`], before it moves any data.
+    Accesses,
 }
 
 impl Settings {
     pub fn new(isa: Isa, host: Host) -> Settings {
-        Settings { isa, sram_ecc: false, fast_mfma: false, watched: false, host }
+        Settings { isa, sram_ecc: false, fast_mfma: false, watch: Watch::Nothing, host }
     }
 }
 

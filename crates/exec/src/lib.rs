@@ -23,16 +23,17 @@ mod value;
 mod wave;
 mod wave_sync;
 
-pub use code_cache::{CodeCache, Settings};
+pub use code_cache::{CodeCache, Settings, Watch};
 pub use fault::{Cause, Fault};
 pub use grid::{BadDispatch, Dispatch, Grid, Workgroup};
 pub use host::Host;
+pub use inspect::Understudy;
 pub use matrix::{Element as MatrixElement, Shape as MatrixShape};
 pub use memory::{
-    AddressMap, BadAccess, Footprint, Home, Mapping, PRIVATE_APERTURE, Reason, Region, SHARED_APERTURE, Space, Touch,
-    Word,
+    Access, AddressMap, BadAccess, Footprint, Home, Mapping, PRIVATE_APERTURE, Piece, Reason, Region, SHARED_APERTURE,
+    Space, Touch, Word,
 };
 pub use micro_op::Platform;
 pub use runner::{Progress, Runner, Slice};
-pub use wave::{LANES, Status, Wave};
+pub use wave::{LANES, Status, Wave, lanes_of};
 pub use wave_sync::WaveSync;

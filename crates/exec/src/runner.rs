@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use wavetank_isa::sreg;
+
 use crate::block::Block;
-use crate::code_cache::{CodeCache, Context};
+use crate::code_cache::{CodeCache, Context, Watch};
 use crate::fault::{Cause, Fault};
 use crate::grid::Workgroup;
 use crate::host;
-use crate::memory::{AddressMap, Footprint, Mapping, Memory};
+use crate::inspect::Understudy;
+use crate::memory::{Access, AddressMap, Footprint, Mapping, Memory};
 use crate::micro_op::{Env, Flow, Platform};
 use crate::wave::{Status, Wave};
 
@@ -49,7 +52,7 @@ impl Runner {
     /// Code is compared with memory once in every slice, so no invalidation can be missed.
     pub fn slice<'a>(&'a mut self, memory: &'a AddressMap, platform: &'a dyn Platform) -> Slice<'a> {
         self.epoch += 1;
-        let memory = Memory::new(memory, self.code.settings.watched);
+        let memory = Memory::new(memory, self.code.settings.watch == Watch::Footprints);
         let env = Env { memory, platform, fault: None, interrupt: None };
         Slice { runner: self, env, instructions: 0, surcharge: 0 }
     }
@@ -82,7 +85,7 @@ pub struct Slice<'a> {
     surcharge: u64,
 }
 
-impl Slice<'_> {
+impl<'a> Slice<'a> {
     /// The wave instructions that this slice has completed.
     pub fn instructions(&self) -> u64 {
         self.instructions
@@ -157,7 +160,7 @@ impl Slice<'_> {
         }
     }
 
-    /// What the last step touched, if the code is watched.
+    /// What the last step touched, if the code leaves footprints.
     pub fn footprint(&self) -> Option<&Footprint> {
         self.env.memory.footprint.as_ref()
     }
@@ -168,6 +171,55 @@ impl Slice<'_> {
 
     /// Runs one instruction of a wave, if it is neither at a barrier nor ended.
     pub fn step(&mut self, workgroup: &mut Workgroup, wave: usize) -> Result<Progress, Box<Fault>> {
+        self.step_by(workgroup, wave, Block::step)
+    }
+
+    /// Like `step` for a memory instruction, and shows each access before its data moves. The `dropped` lanes take
+    /// no part and load zeros. If that is all of them, the same goes for a scalar instruction.
+    pub fn step_watching(
+        &mut self,
+        workgroup: &mut Workgroup,
+        wave: usize,
+        dropped: u64,
+        watch: &mut dyn FnMut(Access),
+    ) -> Result<Progress, Box<Fault>> {
+        self.step_by(workgroup, wave, |block, number, wave, env| {
+            if dropped == 0 {
+                return block.step_watching(number, wave, env, watch);
+            }
+            let exec = wave.exec();
+            wave.set_pair(sreg::EXEC, exec & !dropped);
+            let flow = if dropped == u64::MAX { Flow::Next } else { block.step_watching(number, wave, env, watch) };
+            wave.set_pair(sreg::EXEC, exec);
+            if let Some(instruction) = block.steps[number].instruction.filter(|_| flow != Flow::Fault) {
+                wave.clear(instruction.dst, exec & dropped);
+            }
+            flow
+        })
+    }
+
+    /// A view of memory between steps. It lists no pieces.
+    pub fn between_steps<'w>(&'w mut self, wave: &'w Wave) -> Access<'w, 'a> {
+        Access { memory: &mut self.env.memory, wave, data: None }
+    }
+
+    /// Runs a wave's next instruction, which must touch no memory, on the understudy's registers.
+    pub fn rehearse(&mut self, wave: &Wave, Understudy(understudy): &mut Understudy) {
+        let (block, number) = match &wave.cursor {
+            Some((block, number)) => (block, *number),
+            None => (self.runner.block(wave, &mut self.env.memory), 0),
+        };
+        understudy.mode = wave.mode;
+        block.step(number, understudy, &mut self.env);
+    }
+
+    #[inline(always)]
+    fn step_by(
+        &mut self,
+        workgroup: &mut Workgroup,
+        wave: usize,
+        step: impl FnOnce(&Block, usize, &mut Wave, &mut Env) -> Flow,
+    ) -> Result<Progress, Box<Fault>> {
         self.env.memory.footprint.iter_mut().for_each(Footprint::clear);
         let flow = self.with_lds(workgroup, |slice, workgroup| {
             let wave = &mut workgroup.waves[wave];
@@ -176,7 +228,7 @@ impl Slice<'_> {
             }
             let at_start = |slice: &mut Self, wave: &Wave| (slice.runner.block(wave, &mut slice.env.memory).clone(), 0);
             let (block, number) = wave.cursor.take().unwrap_or_else(|| at_start(slice, wave));
-            let flow = block.step(number, wave, &mut slice.env);
+            let flow = step(&block, number, wave, &mut slice.env);
             conclude(flow, &block, number, wave, &mut slice.env, workgroup.id)?;
             slice.instructions += 1;
             if flow == Flow::Next && number + 1 < block.steps.len() {

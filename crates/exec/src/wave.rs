@@ -73,7 +73,7 @@ impl IndexMut<usize> for Row {
 
 /// The lanes of a mask, lowest first.
 #[inline(always)]
-pub(crate) fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
+pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lane = (mask != 0).then(|| first_lane(mask));
         mask &= mask.wrapping_sub(1);

@@ -5,10 +5,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, mpsc};
 use std::thread::JoinHandle;
 
+use wavetank_check::Checker;
 use wavetank_exec::{AddressMap, BadDispatch, CodeCache, Dispatch, Grid, Host, Settings};
 use wavetank_isa::{Isa, Setting};
 use wavetank_machine::{KernelResources, Machine};
 
+use crate::checked::Auditor;
 use crate::failure::{Failure, FailureKind};
 use crate::job::{Done, Job, Outcome, Running, Statistics};
 use crate::platform::Untimed;
@@ -26,6 +28,10 @@ pub struct Options {
     pub fast_mfma: bool,
     /// With this, dispatches run on the timing model.
     pub timing: Option<Timing>,
+    /// With this, dispatches are checked for bugs. It takes one thread, and does not go with `timing`.
+    pub checker: Option<Arc<Checker>>,
+    /// The seed of a random order of waves and workgroups. That too takes one thread, and does not go with `timing`.
+    pub shuffle: Option<u64>,
 }
 
 impl Default for Options {
@@ -35,6 +41,8 @@ impl Default for Options {
             host: Host::detect(),
             fast_mfma: false,
             timing: None,
+            checker: None,
+            shuffle: None,
         }
     }
 }
@@ -71,6 +79,11 @@ pub(crate) struct Shared {
     pub isa: Isa,
     pub memory: Arc<AddressMap>,
     pub code: Arc<CodeCache>,
+    /// The same, lowered for the checker.
+    pub checked_code: Arc<CodeCache>,
+    pub checker: Option<Arc<Checker>>,
+    pub auditor: OnceLock<Arc<dyn Auditor>>,
+    pub shuffle: Option<u64>,
     pub platform: Untimed,
     pub symbols: Symbols,
     pub watch: Watch,
@@ -109,12 +122,16 @@ impl Device {
             isa,
             memory,
             code: Arc::new(CodeCache::new(settings)),
+            checked_code: Arc::new(CodeCache::new(Settings { watch: wavetank_exec::Watch::Accesses, ..settings })),
+            auditor: OnceLock::new(),
+            shuffle: options.shuffle,
             platform: Untimed::new(&machine),
             symbols: Symbols::default(),
             watch: Watch::default(),
             interrupt_handler: OnceLock::new(),
             profiler: OnceLock::new(),
-            threads: options.threads.get(),
+            threads: if options.checker.is_some() || options.shuffle.is_some() { 1 } else { options.threads.get() },
+            checker: options.checker,
             board: Mutex::default(),
             posted: Condvar::new(),
             postings: AtomicU64::new(0),

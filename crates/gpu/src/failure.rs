@@ -90,6 +90,10 @@ impl Shared {
         self.failure(FailureKind::IllegalInstruction, dispatch, what)
     }
 
+    pub(crate) fn deadlock(&self, dispatch: &Dispatch) -> Box<Failure> {
+        self.failure(FailureKind::Trap, dispatch, "is deadlocked, and has been stopped")
+    }
+
     /// `what` continues a sentence whose subject is the kernel.
     pub(crate) fn failure(&self, kind: FailureKind, dispatch: &Dispatch, what: &str) -> Box<Failure> {
         Box::new(Failure { kind, report: format!("{} {what}", self.kernel(dispatch)) })

@@ -1,12 +1,14 @@
 //! The device: workers, dispatches, queues, packets and signals.
 
 mod allocation;
+mod checked;
 mod device;
 pub mod direct;
 mod failure;
 mod job;
 mod platform;
 pub mod queue;
+mod stepping;
 mod symbols;
 mod threads;
 mod timed;
@@ -14,15 +16,17 @@ mod watch;
 mod worker;
 
 pub use allocation::Allocation;
+pub use checked::{Allocated, Auditor, Finding, Location, Other, RUNTIME_KERNELS};
 pub use device::{Device, Options, StartError};
 pub use failure::{Failure, FailureKind};
 pub use job::{Running, Statistics};
-pub use symbols::CodeFinder;
+pub use symbols::{CodeFinder, short_name};
 pub use threads::spawn_quiet;
 pub use timed::{
     Copied, Direction, Listed, Observation, ObservedDispatch, Observer, Profiled, Profiler, SimulatedClock, Timing,
 };
 pub use watch::{Finished, OnModel, Recorder, Trace, UNNAMED, Underway, WaveChoice};
+pub use wavetank_check::{Checker, Kind, Kinds, Options as CheckOptions, Writers};
 pub use wavetank_exec::{
     AddressMap, BadAccess, Dispatch, Home, Host, PRIVATE_APERTURE, Reason, Region, SHARED_APERTURE, Word,
 };

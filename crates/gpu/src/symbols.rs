@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use wavetank_exec::AddressMap;
 use wavetank_isa::Instruction;
-use wavetank_object::Symbolizer;
+use wavetank_object::{SourceLine, Symbolizer};
 
 use crate::device::Shared;
 use crate::threads::lock;
@@ -72,17 +72,26 @@ pub(crate) struct Places<'a> {
 }
 
 impl Places<'_> {
-    /// For example `scale.hip:12 (scale+0x6c: global_store_dword v[0:1], v2, off)`.
-    pub fn describe(&mut self, pc: u64, instruction: Option<&Instruction>) -> String {
+    /// The function that holds an address with the offset into it, and the source line.
+    pub fn find(&mut self, pc: u64) -> (Option<(String, u64)>, Option<SourceLine>) {
         let function_in = |(symbols, base): &(Symbolizer, u64)| symbols.function_at(pc.wrapping_sub(*base));
         if self.last.as_ref().and_then(function_in).is_none() {
             self.last = self.shared.symbols.at(pc, &self.shared.memory);
         }
-        let function = self.last.as_ref().and_then(function_in);
+        let line = self.last.as_ref().and_then(|(symbols, base)| symbols.line_at(pc.wrapping_sub(*base)));
+        (self.last.as_ref().and_then(function_in), line)
+    }
+
+    pub fn text(&self, instruction: &Instruction) -> String {
+        instruction.display(self.shared.isa).to_string()
+    }
+
+    /// For example `scale.hip:12 (scale+0x6c: global_store_dword v[0:1], v2, off)`.
+    pub fn describe(&mut self, pc: u64, instruction: Option<&Instruction>) -> String {
+        let (function, line) = self.find(pc);
         let place = function.map_or(format!("{pc:#x}"), |(name, offset)| format!("{}+{offset:#x}", short_name(&name)));
-        let text =
-            instruction.map(|instruction| format!(": {}", instruction.display(self.shared.isa))).unwrap_or_default();
-        printable(&match self.last.as_ref().and_then(|(symbols, base)| symbols.line_at(pc.wrapping_sub(*base))) {
+        let text = instruction.map(|instruction| format!(": {}", self.text(instruction))).unwrap_or_default();
+        printable(&match line {
             Some(line) => format!("{line} ({place}{text})"),
             None => place + &text,
         })
@@ -95,7 +104,7 @@ pub(crate) fn printable(text: &str) -> String {
 }
 
 /// A demangled name without its parameters.
-fn short_name(function: &str) -> &str {
+pub fn short_name(function: &str) -> &str {
     let mut depth = 0;
     let is_opening = |&(_, character): &(usize, char)| {
         depth += i32::from(character == ')') - i32::from(character == '(');

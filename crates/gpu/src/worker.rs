@@ -10,10 +10,13 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
+use wavetank_check::{Group, Session};
 use wavetank_exec::{Fault, Progress, Runner, Slice, Workgroup};
 
+use crate::checked::Audit;
 use crate::device::Shared;
 use crate::job::{Job, Statistics};
+use crate::stepping::{self, INTERLEAVED, Shuffle};
 use crate::threads::lock;
 use crate::watch::Tracer;
 
@@ -27,20 +30,18 @@ const WATCH: Duration = Duration::from_micros(30);
 const SUSPICIOUS_WAIT: Duration = Duration::from_secs(10);
 
 pub(crate) fn work(shared: &Shared) {
-    let mut runner = Runner::new(shared.code.clone());
+    let mut runners = [&shared.code, &shared.checked_code].map(|code| Runner::new(code.clone()));
     let (mut tasks, mut seen) = (Vec::new(), 0);
     while take_up_jobs(shared, &mut tasks, &mut seen) {
         let mut is_waiting = true;
         for task in &mut tasks {
-            match catch_unwind(AssertUnwindSafe(|| task.run_slice(shared, &mut runner))) {
+            match catch_unwind(AssertUnwindSafe(|| task.run_slice(shared, &mut runners))) {
                 Ok(Ok(progressed)) => is_waiting &= !progressed,
                 Ok(Err(fault)) => task.job.stop(Some(shared.fault(task.job.grid.dispatch(), &fault))),
                 Err(_) => task.job.stop(Some(shared.defect(task.job.grid.dispatch()))),
             }
         }
-        tasks
-            .extract_if(.., |task| task.is_over())
-            .for_each(|task| shared.leave(&task.job, task.finished, task.statistics));
+        tasks.extract_if(.., |task| task.is_over()).for_each(|task| task.leave(shared));
         if is_waiting && !tasks.is_empty() {
             std::thread::yield_now();
         }
@@ -77,6 +78,8 @@ struct Resident {
     slices: u64,
     /// Its last turn was spent waiting.
     waits: bool,
+    /// What the checker knows of it.
+    group: Option<Box<Group>>,
 }
 
 /// One worker's share of a job.
@@ -88,7 +91,7 @@ struct Task {
     residents: VecDeque<Resident>,
     /// The last workgroup to run gave way, so a new one should start if the machine has room.
     wants_another: bool,
-    spare: Option<Workgroup>,
+    spare: Option<Resident>,
     patience: u64,
     /// Finished, and not yet reported to the job.
     finished: u64,
@@ -96,8 +99,11 @@ struct Task {
     /// When this worker began to wait, and the job's count of useful slices then.
     waiting_since: Option<(Instant, u64)>,
     census_answered: u64,
-    /// Looked up on the first slice.
-    tracer: Option<Option<Tracer>>,
+    /// The rest are looked up on the first slice.
+    has_begun: bool,
+    tracer: Option<Tracer>,
+    audit: Option<Audit>,
+    shuffle: Option<Shuffle>,
 }
 
 impl Task {
@@ -114,8 +120,18 @@ impl Task {
             statistics: Statistics::default(),
             waiting_since: None,
             census_answered: 0,
+            has_begun: false,
             tracer: None,
+            audit: None,
+            shuffle: None,
         }
+    }
+
+    fn leave(self, shared: &Shared) {
+        if let Some((audit, checker)) = self.audit.zip(shared.checker.as_ref()) {
+            audit.inspection.finish(&mut checker.session());
+        }
+        shared.leave(&self.job, self.finished, self.statistics);
     }
 
     fn is_over(&self) -> bool {
@@ -123,17 +139,25 @@ impl Task {
     }
 
     /// Returns whether any workgroup did more than wait.
-    fn run_slice(&mut self, shared: &Shared, runner: &mut Runner) -> Result<bool, Box<Fault>> {
+    fn run_slice(&mut self, shared: &Shared, runners: &mut [Runner; 2]) -> Result<bool, Box<Fault>> {
         if self.job.is_stopped() {
             return Ok(true);
         }
-        self.tracer.get_or_insert_with(|| shared.tracer(&self.job));
-        let mut slice = runner.slice(&shared.memory, &shared.platform);
-        let progress = self.run_workgroups(&mut slice);
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.tracer = shared.tracer(&self.job);
+            self.audit = shared.checker.as_ref().and_then(|checker| Audit::begin(shared, checker, &self.job));
+            self.shuffle = shared.shuffle.map(Shuffle::new);
+        }
+        let mut session = shared.checker.as_ref().map(|checker| checker.session());
+        let mut slice = runners[usize::from(self.audit.is_some())].slice(&shared.memory, &shared.platform);
+        let progress = self.run_workgroups(&mut slice, session.as_mut());
         self.statistics.instructions += slice.instructions();
         // The handler and the report may need the address map.
         drop(slice);
-        self.tracer.iter_mut().flatten().for_each(Tracer::flush);
+        if let Some((session, checker)) = session.zip(shared.checker.as_ref()) {
+            self.settle_with_checker(shared, session, checker.options.patience);
+        }
+        self.tracer.iter_mut().for_each(Tracer::flush);
         let residents = self.residents.iter().map(|resident| (&resident.workgroup, resident.waits));
         self.job.census.answer(&mut self.census_answered, self.finished, residents);
         match progress? {
@@ -149,24 +173,51 @@ impl Task {
         Ok(true)
     }
 
-    fn run_workgroups(&mut self, slice: &mut Slice) -> Result<Progress, Box<Fault>> {
+    fn settle_with_checker(&mut self, shared: &Shared, mut session: Session, patience: Duration) {
+        let Some(audit) = &mut self.audit else { return session.lose_track() };
+        let is_deadlocked = audit.inspection.is_deadlocked(&mut session, patience);
+        drop(session);
+        audit.report(shared);
+        if is_deadlocked {
+            self.job.stop(Some(shared.deadlock(self.job.grid.dispatch())));
+        }
+    }
+
+    /// Runs the first resident workgroup for a while.
+    fn run_first(&mut self, slice: &mut Slice, session: Option<&mut Session>) -> Result<Progress, Box<Fault>> {
+        let (Resident { workgroup, group, .. }, shuffle) = (&mut self.residents[0], self.shuffle.as_mut());
+        if let (Some(Audit { inspection, .. }), Some(session), Some(group)) = (&mut self.audit, session, group) {
+            let turn =
+                |workgroup: &mut _, wave, quantum| inspection.turn(session, slice, (workgroup, group), wave, quantum);
+            return stepping::round(workgroup, shuffle, turn);
+        }
+        match self.tracer.as_mut().filter(|tracer| tracer.follows(workgroup)) {
+            Some(tracer) => tracer.run(slice, workgroup),
+            None if shuffle.is_none() => slice.run(workgroup, SLICE),
+            None => {
+                stepping::round(workgroup, shuffle, |it, wave, quantum| stepping::plain_turn(slice, it, wave, quantum))
+            }
+        }
+    }
+
+    fn run_workgroups(&mut self, slice: &mut Slice, mut session: Option<&mut Session>) -> Result<Progress, Box<Fault>> {
         let (mut overall, mut waits) = (Progress::Waiting, 0);
         while slice.spent() < SLICE && waits <= self.residents.len() {
             if (std::mem::take(&mut self.wants_another) || self.residents.is_empty()) && self.start_workgroup() {
                 overall = Progress::Busy;
             }
-            let Some(resident) = self.residents.front_mut() else { break };
+            if self.residents.is_empty() {
+                break;
+            }
             let had_whole_slice = slice.spent() == 0;
-            let progress = match self.tracer.iter_mut().flatten().find(|tracer| tracer.follows(&resident.workgroup)) {
-                Some(tracer) => tracer.run(slice, &mut resident.workgroup)?,
-                None => slice.run(&mut resident.workgroup, SLICE)?,
-            };
+            let progress = self.run_first(slice, session.as_deref_mut())?;
+            let resident = &mut self.residents[0];
             resident.waits = progress == Progress::Waiting;
             match progress {
                 Progress::Finished => {
                     // Workgroups this long do finish unaided, so the others need not crowd in.
                     self.patience = self.patience.max(2 * resident.slices);
-                    self.spare = self.residents.pop_front().map(|resident| resident.workgroup);
+                    self.spare = self.residents.pop_front();
                     (self.finished, overall) = (self.finished + 1, Progress::Busy);
                 }
                 Progress::Busy if had_whole_slice => {
@@ -182,6 +233,10 @@ impl Task {
                     self.give_way();
                 }
                 interrupt @ Progress::Interrupt(_) => return Ok(interrupt),
+            }
+            if self.shuffle.is_some() && progress == Progress::Busy && !self.wants_another {
+                self.residents.rotate_left(1);
+                self.wants_another = self.residents.len() < INTERLEAVED;
             }
         }
         Ok(overall)
@@ -207,10 +262,16 @@ impl Task {
 
     fn start_workgroup(&mut self) -> bool {
         let Some(number) = self.next_number() else { return false };
-        let mut workgroup = self.spare.take().unwrap_or_else(|| self.job.grid.allocate());
-        self.job.grid.start(&mut workgroup, number);
+        let Job { grid, resident, .. } = &*self.job;
+        let number = self.shuffle.as_mut().map_or(number, |it| it.workgroup(number, *resident, grid.workgroups()));
+        let (mut workgroup, mut group) =
+            self.spare.take().map_or_else(|| (grid.allocate(), None), |it| (it.workgroup, it.group));
+        grid.start(&mut workgroup, number);
+        if let Some(audit) = &mut self.audit {
+            audit.inspection.start(&workgroup, group.get_or_insert_default());
+        }
         self.statistics.waves += workgroup.waves().len() as u64;
-        self.residents.push_front(Resident { workgroup, slices: 0, waits: false });
+        self.residents.push_front(Resident { workgroup, slices: 0, waits: false, group });
         true
     }
 

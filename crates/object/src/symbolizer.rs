@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use object::elf::STT_FUNC;
-use object::read::elf::Sym;
+use object::elf::{PF_W, STT_FUNC};
+use object::read::elf::{ProgramHeader, Sym};
 
 use crate::code_object::kernel_name;
 use crate::elf::{Elf, LE, Layout, Symbol};
@@ -23,6 +23,7 @@ pub struct Symbolizer {
     functions: BTreeMap<u64, Function>,
     descriptors: BTreeMap<u64, String>,
     image_size: u64,
+    read_only: Vec<Range<u64>>,
     lines: Option<Lines>,
 }
 
@@ -32,13 +33,13 @@ impl Symbolizer {
         let elf = Elf::parse(file, Layout::File)?;
         let mut symbols = elf.static_symbols().unwrap_or_default();
         symbols.extend(elf.dynamic_symbols()?);
-        Ok(Self::new(&symbols, elf.image_size()?, Lines::parse(file)))
+        Self::new(&elf, &symbols, Lines::parse(file))
     }
 
     /// Reads a loaded image, which starts with its ELF header. It has only the exported names, and no lines.
     pub fn from_image(image: &[u8]) -> Result<Self> {
         let elf = Elf::parse(image, Layout::Loaded)?;
-        Ok(Self::new(&elf.dynamic_symbols()?, elf.image_size()?, None))
+        Self::new(&elf, &elf.dynamic_symbols()?, None)
     }
 
     /// How much memory a loaded image spans, from its first page, or `None` if that starts no code object.
@@ -46,7 +47,7 @@ impl Symbolizer {
         Elf::parse(first_page, Layout::Loaded).ok()?.image_size().ok()
     }
 
-    fn new(symbols: &[Symbol], image_size: u64, lines: Option<Lines>) -> Self {
+    fn new(elf: &Elf, symbols: &[Symbol], lines: Option<Lines>) -> Result<Self> {
         let (mut functions, mut descriptors) = (BTreeMap::new(), BTreeMap::new());
         for symbol @ Symbol { name, entry } in symbols {
             if let Some(kernel) = kernel_name(symbol) {
@@ -55,7 +56,14 @@ impl Symbolizer {
                 functions.insert(entry.st_value(LE), Function { name: name.to_string(), size: entry.st_size(LE) });
             }
         }
-        Self { functions, descriptors, image_size, lines }
+        let read_only = elf.loadable().filter(|segment| !segment.p_flags(LE).contains(PF_W));
+        let read_only = read_only.map(|it| it.p_vaddr(LE)..it.p_vaddr(LE).saturating_add(it.p_memsz(LE))).collect();
+        Ok(Self { functions, descriptors, image_size: elf.image_size()?, read_only, lines })
+    }
+
+    /// The segments of code and constants.
+    pub fn read_only(&self) -> &[Range<u64>] {
+        &self.read_only
     }
 
     /// The demangled name of the function that holds `address`, and the offset into it.

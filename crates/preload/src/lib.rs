@@ -63,6 +63,7 @@ macro_rules! forward {
 
 mod allocator;
 mod mappings;
+mod runtime;
 
 /// Defines hooks for functions that take a path. `$on_device` gives the result of one that opens a device node.
 macro_rules! path_hooks {

@@ -145,7 +145,7 @@ impl Gpu {
     }
 
     /// Runs until there is an event, or nothing to do, or about `instructions` have issued. Where it stops changes
-    /// nothing in the outcome. The runner's code must be watched.
+    /// nothing in the outcome. The runner's code must leave footprints.
     pub fn advance(
         &mut self,
         runner: &mut Runner,

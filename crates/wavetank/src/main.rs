@@ -20,6 +20,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(commands::run::Args),
+    Check(commands::check::Args),
     Profile(commands::profile::Args),
     Launch(commands::launch::Args),
     Demo(commands::demo::Args),
@@ -36,6 +37,7 @@ enum Command {
 fn run() -> anyhow::Result<ExitCode> {
     match Cli::parse_from(commands::mca::respell(std::env::args_os().collect())?).command {
         Command::Run(args) => commands::run::main(args),
+        Command::Check(args) => commands::check::main(args),
         Command::Profile(args) => commands::profile::main(args),
         Command::Launch(args) => commands::launch::main(args),
         Command::Demo(args) => commands::demo::main(args),

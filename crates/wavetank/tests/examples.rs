@@ -6,22 +6,32 @@ use std::time::Duration;
 use assert_cmd::Command;
 use wavetank_testkit::{HipKit, reference, workspace_root};
 
-/// A machine to run on: the value of `--gpu`, and the target to compile for.
+/// How to run: the command, the value of `--gpu`, and the target to compile for.
 struct Gpu {
+    command: &'static str,
     name: String,
     target: &'static str,
 }
 
 fn mi300x() -> Option<Gpu> {
-    Some(Gpu { name: "mi300x".to_owned(), target: "gfx942" })
+    Some(Gpu { command: "run", name: "mi300x".to_owned(), target: "gfx942" })
 }
 
 fn mi210() -> Option<Gpu> {
-    Some(Gpu { name: "mi210".to_owned(), target: "gfx90a" })
+    Some(Gpu { command: "run", name: "mi210".to_owned(), target: "gfx90a" })
 }
 
 fn machine_file() -> Option<Gpu> {
-    Some(Gpu { name: reference("machines/mi300x_320cu.json")?.display().to_string(), target: "gfx942" })
+    Some(Gpu { name: reference("machines/mi300x_320cu.json")?.display().to_string(), ..mi300x()? })
+}
+
+/// Any finding is a failure.
+fn checked() -> Option<Gpu> {
+    Some(Gpu { command: "check", ..mi300x()? })
+}
+
+fn checked_mi210() -> Option<Gpu> {
+    Some(Gpu { command: "check", ..mi210()? })
 }
 
 /// Checks that an example succeeds, and that it prints each of `lines`.
@@ -31,7 +41,7 @@ fn run(example: &str, gpu: Option<Gpu>, lines: &[&str]) {
     let program = kit.compile(source, &[&format!("--offload-arch={}", gpu.target), "-Wall", "-Werror"]);
 
     let mut wavetank = Command::new(env!("CARGO_BIN_EXE_wavetank"));
-    wavetank.args(["run", "--gpu", &gpu.name, "--"]).arg(program).timeout(Duration::from_secs(120));
+    wavetank.args([gpu.command, "--gpu", &gpu.name, "--"]).arg(program).timeout(Duration::from_secs(120));
     let stdout = String::from_utf8(wavetank.assert().success().get_output().stdout.clone()).unwrap();
     assert!(stdout.ends_with(": correct\n"), "{example} did not check its result:\n{stdout}");
     for line in lines {
@@ -53,22 +63,22 @@ macro_rules! examples {
 }
 
 examples! {
-    bitonic_sort on mi300x, machine_file;
-    black_scholes on mi300x, machine_file, mi210;
-    gemm on mi300x, machine_file, mi210;
-    histogram on mi300x, machine_file;
-    median_filter on mi300x, machine_file, mi210;
-    nbody on mi300x, machine_file;
-    reduction on mi300x, machine_file, mi210;
-    scan on mi300x, machine_file;
-    slow_and_fast on mi300x;
-    softmax on mi300x, machine_file;
-    spmv on mi300x, machine_file;
-    stencil on mi300x, machine_file;
-    streams on mi300x, machine_file;
-    transpose on mi300x, machine_file;
-    tutorial on mi300x;
-    vector_add on mi300x, machine_file, mi210;
+    bitonic_sort on mi300x, checked, machine_file;
+    black_scholes on mi300x, checked, machine_file, mi210;
+    gemm on mi300x, checked, machine_file, mi210, checked_mi210;
+    histogram on mi300x, checked, machine_file;
+    median_filter on mi300x, checked, machine_file, mi210;
+    nbody on mi300x, checked, machine_file;
+    reduction on mi300x, checked, machine_file, mi210, checked_mi210;
+    scan on mi300x, checked, machine_file;
+    slow_and_fast on mi300x, checked;
+    softmax on mi300x, checked, machine_file;
+    spmv on mi300x, checked, machine_file;
+    stencil on mi300x, checked, machine_file;
+    streams on mi300x, checked, machine_file;
+    transpose on mi300x, checked, machine_file;
+    tutorial on mi300x, checked;
+    vector_add on mi300x, checked, machine_file, mi210;
 }
 
 #[test]

@@ -63,6 +63,17 @@ fn pools_and_virtual_memory_work() {
 }
 
 #[test]
+fn the_checker_finds_nothing_in_any_kind_of_memory() {
+    let Some(program) = program() else { return };
+    for (options, xnack) in [(MI300X, "0"), (MI300A, "1")] {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_wavetank"));
+        command.env("XDG_CACHE_HOME", SCRATCH).env("HSA_XNACK", xnack).timeout(Duration::from_secs(120));
+        let checks = ["pinned", "registered", "reshaped", "managed", "virtual_memory", "pools", "children"];
+        command.arg("check").args(options).arg(&program).args(checks).assert().success();
+    }
+}
+
+#[test]
 fn the_card_runs_out_of_memory() {
     assert_passes(MI300X, "", "exhaustion", "");
 }

@@ -91,6 +91,7 @@ impl Kfd {
         if buffer.mapped_to != 0 {
             self.space.regrant(&buffer.span, handle, 0);
         }
+        self.forget_allocations(&buffer.span);
         Ok(())
     }
 

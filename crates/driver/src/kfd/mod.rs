@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
 use wavetank_gpu::queue::NANOSECONDS_PER_STAMP;
-use wavetank_gpu::{AddressMap, Device, Options, PRIVATE_APERTURE, SHARED_APERTURE};
+use wavetank_gpu::{AddressMap, Checker, Device, Options, PRIVATE_APERTURE, SHARED_APERTURE};
 use wavetank_machine::Machine;
 
 use self::abi::*;
@@ -50,6 +50,7 @@ pub(crate) struct Kfd {
     memory: Arc<AddressMap>,
     events: Arc<Events>,
     pub code: Arc<LoadedCode>,
+    pub checker: Option<Arc<Checker>>,
     buffers: Mutex<buffers::Buffers>,
     queues: Mutex<queues::Queues>,
 }
@@ -76,7 +77,19 @@ impl Kfd {
         };
         let gpus = identities.into_iter().enumerate().map(gpu).collect::<Result<_, Error>>()?;
         let (buffers, objects, queues) = Default::default();
-        Ok(Self { backing, pool, space, objects, gpus, memory, events, code, buffers, queues })
+        Ok(Self {
+            backing,
+            pool,
+            space,
+            objects,
+            gpus,
+            memory,
+            events,
+            code,
+            checker: options.checker.clone(),
+            buffers,
+            queues,
+        })
     }
 
     pub fn devices(&self) -> Vec<Arc<Device>> {

@@ -34,6 +34,11 @@ impl Location {
         Self { gpu_id, coherent: attributes.flags & COHERENT_RANGE != 0 }
     }
 
+    /// A GPU's own memory, and not of a kind that is made for sharing with the host.
+    pub fn is_plain_vram(self) -> bool {
+        self.gpu_id.is_some() && !self.coherent
+    }
+
     pub fn seen_from(self, gpu_id: u32) -> Home {
         match self.gpu_id {
             None => Home::Host { coherent: self.coherent },

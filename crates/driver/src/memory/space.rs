@@ -123,6 +123,11 @@ impl Space {
         granted.or_else(ranged).map_or(Home::Local, |location| location.seen_from(gpu_id))
     }
 
+    pub fn is_plain_vram(&self, address: u64) -> bool {
+        let grant = lock(&self.records).grants.pieces(&(address..address.saturating_add(1))).pop();
+        grant.and_then(|(_, grant)| grant).is_some_and(|it| it.owner == Owner::Driver && it.location.is_plain_vram())
+    }
+
     /// Never allocates, and waits for nothing that does.
     pub fn has_record_in(&self, span: &Span) -> bool {
         self.recorded.overlaps(span)

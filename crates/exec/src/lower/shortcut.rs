@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Lowerer;
 use super::operands::Uniform;
 use super::vector_memory::Transfer;
+use crate::code_cache::Watch;
 use crate::host::Handler;
 use crate::memory::{SURVEYS, Shortcut};
 use crate::micro_op::{Args, Flow, vector_handler};
@@ -76,7 +77,7 @@ impl Lowerer<'_> {
         add: Uniform,
         deltas: u64,
     ) {
-        if self.settings.watched || transfer.is_atomic || row < TEMPORARY_ROWS {
+        if self.settings.watch != Watch::Nothing || transfer.is_atomic || row < TEMPORARY_ROWS {
             return;
         }
         let (slot, is_known) = self.surveyed.claim(row, is_wide);

@@ -91,21 +91,23 @@ pub(crate) struct Buffer<'a> {
 pub(crate) struct Memory<'a> {
     pub(super) view: View<'a>,
     /// The running workgroup's, on loan.
-    lds: Box<[Row]>,
+    pub(super) lds: Box<[Row]>,
     pub(super) shape: Shape,
     pub(super) offsets: Row,
     pub(super) parts: Vec<Part>,
     /// Lanes with a word out of range, where hardware reads zero and drops writes.
     pub(super) out_of_range: u64,
-    /// Present for code that is watched.
+    /// Set when an access begins, for whoever steps micro-ops to notice and clear.
+    pub has_begun: bool,
+    /// Present for code that leaves footprints.
     pub footprint: Option<Footprint>,
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(map: &'a AddressMap, watched: bool) -> Self {
+    pub fn new(map: &'a AddressMap, leaves_footprints: bool) -> Self {
         let (shape, lds, parts) = Default::default();
-        let footprint = watched.then(Footprint::default);
-        Memory { view: map.view(), lds, shape, offsets: Row::ZERO, parts, out_of_range: 0, footprint }
+        let footprint = leaves_footprints.then(Footprint::default);
+        Memory { view: map.view(), lds, shape, offsets: Row::ZERO, parts, out_of_range: 0, has_begun: false, footprint }
     }
 
     /// Lends a workgroup's LDS, or takes it back. No access outlives this, since it may point into either LDS or
@@ -150,7 +152,7 @@ impl<'a> Memory<'a> {
     pub fn begin(&mut self, shape: Shape) -> &mut Self {
         self.end_access();
         self.shape = shape;
-        self.out_of_range = 0;
+        (self.out_of_range, self.has_begun) = (0, true);
         self
     }
 

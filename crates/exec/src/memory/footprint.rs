@@ -1,6 +1,6 @@
 //! The memory that one instruction touched, for the engines that watch each step.
 
-use super::access::{ADJACENT, Extent, Memory};
+use super::access::{ADJACENT, Extent, Memory, Part};
 use crate::wave::LANES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,16 +47,19 @@ impl Footprint {
 }
 
 impl Memory<'_> {
+    pub(super) fn space_of(&self, part: &Part) -> Space {
+        match part.private {
+            false => Space::Global,
+            true if part.base.cast_const() == self.lds.as_ptr().cast() => Space::Lds,
+            true => Space::Scratch,
+        }
+    }
+
     #[inline(never)]
     pub(super) fn leave_footprint(&mut self) {
-        let lds = self.lds_base();
-        let Some(footprint) = &mut self.footprint else { return };
         for part in self.parts.iter().filter(|part| part.lanes != 0) {
-            let (space, base) = match part.private {
-                false => (Space::Global, part.base.addr() as u64),
-                true if part.base == lds => (Space::Lds, 0),
-                true => (Space::Scratch, 0),
-            };
+            let (space, base) = (self.space_of(part), if part.private { 0 } else { part.base.addr() as u64 });
+            let Some(footprint) = &mut self.footprint else { return };
             let (base, bytes, deltas) = match part.extent {
                 Extent::Word(word) => {
                     (base + u64::from(part.deltas[usize::from(word)]), self.shape.bytes.min(4), ADJACENT)

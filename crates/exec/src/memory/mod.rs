@@ -8,6 +8,7 @@ mod map;
 mod shortcut;
 mod transfer;
 mod view;
+mod watched;
 
 pub(crate) use access::{ADJACENT, Buffer, Memory, Refusal, Shape};
 pub use footprint::{Footprint, Space, Touch};
@@ -15,6 +16,7 @@ pub(crate) use format::Format;
 pub use map::{AddressMap, BadAccess, Home, Mapping, Reason, Region, Word};
 pub(crate) use shortcut::{SURVEYS, Shortcut, Survey};
 pub(crate) use transfer::Element;
+pub use watched::{Access, Piece};
 
 /// Flat addresses in the 4 GiB from here reach the workgroup's LDS.
 pub const SHARED_APERTURE: u64 = 1 << 48;

@@ -78,7 +78,10 @@ impl<'a> View<'a> {
                 writable: write,
             }
         };
-        [PROBE, PAGE].map(around).into_iter().find(is_accessible).ok_or(Reason::Unmapped)
+        [PROBE, PAGE].map(around).into_iter().find(is_accessible).ok_or_else(|| {
+            let is_readable = is_accessible(&Window { writable: false, ..around(PAGE) });
+            if is_readable { Reason::ReadOnly(region) } else { Reason::Unmapped }
+        })
     }
 
     pub fn pointer(&mut self, address: u64, len: u64, write: bool) -> Result<*mut u8, BadAccess> {

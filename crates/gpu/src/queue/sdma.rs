@@ -114,6 +114,7 @@ impl Sdma {
                 let total = byte_count(count).next_multiple_of(pattern.len() as u64);
                 self.charge(context, join(low, high), None, total);
                 let (offset, len) = self.next_piece(total);
+                context.device.will_write(join(low, high).saturating_add(offset), len);
                 memory.fill(join(low, high).saturating_add(offset), len, pattern).map_err(by("a fill"))?;
                 self.turn_towards(total, 5)
             }
@@ -185,6 +186,7 @@ impl Sdma {
         let (offset, len) = self.next_piece(total);
         let address = |dword: usize| join(packet[dword], packet[dword + 1]).saturating_add(offset);
         for destination in (5..N).step_by(2) {
+            context.device.will_write(address(destination), len);
             context.memory().copy(address(destination), address(3), len).map_err(by("a copy"))?;
         }
         Ok(self.turn_towards(total, N as u32))
@@ -201,6 +203,7 @@ impl Sdma {
         self.charge(context, sides[0], Some(sides[1]), 2 * total);
         let (offset, len) = self.next_piece(total);
         let [a, b] = sides.map(|address| address.saturating_add(offset));
+        [a, b].into_iter().for_each(|side| context.device.will_write(side, len));
         let (memory, mut from_a) = (context.memory(), vec![0; len as usize]);
         let exchange = memory.read(a, &mut from_a).and_then(|()| memory.copy(a, b, len));
         exchange.and_then(|()| memory.write(b, &from_a)).map_err(by("a swap"))?;
@@ -224,6 +227,7 @@ impl Sdma {
         let end = rows.min(self.progress + TURN_BYTES.div_ceil(row_bytes.max(256)));
         for row in self.progress..end {
             let (y, z) = (row % height, row / height);
+            context.device.will_write(row_address(6, y, z), row_bytes);
             context.memory().copy(row_address(6, y, z), row_address(1, y, z), row_bytes).map_err(by("a copy"))?;
         }
         self.progress = end;

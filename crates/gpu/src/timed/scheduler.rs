@@ -65,7 +65,10 @@ impl<'a> Scheduler<'a> {
             shared,
             options,
             model: new_model(shared),
-            runner: Runner::new(Arc::new(CodeCache::new(Settings { watched: true, ..settings }))),
+            runner: Runner::new(Arc::new(CodeCache::new(Settings {
+                watch: wavetank_exec::Watch::Footprints,
+                ..settings
+            }))),
             entries: BTreeMap::new(),
             queued: VecDeque::new(),
             started: 0,

@@ -1,8 +1,10 @@
 //! Random C++ functions give the same bits on the device as on the host.
 
 use std::env;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use wavetank_gpu::{Allocation, Host, Options};
+use wavetank_gpu::{Allocation, Auditor, CheckOptions, Checker, Finding, Host, Kind, Options};
 use wavetank_machine::Machine;
 use wavetank_object::CodeObject;
 use wavetank_testkit::random_cpp::{self, FLAGS, Function, GROUPS, ITEMS, RESULT_BYTES, WORK_ITEMS};
@@ -82,21 +84,46 @@ fn compare(found: &[u8], expected: &[u8]) -> Result<(), String> {
     Err(format!("{place} is {:#x}, but {:#x} on the host ({count} words differ)", found[first], expected[first]))
 }
 
+/// The functions have no undefined behaviour, so the checker should be silent.
+#[derive(Default)]
+struct Findings(Mutex<Vec<Finding>>);
+
+impl Auditor for Findings {
+    fn wants(&self, _: &str) -> bool {
+        true
+    }
+
+    fn hear(&self, finding: Finding) {
+        self.0.lock().unwrap().push(finding);
+    }
+}
+
+fn rigs(target: &str, findings: &Arc<Findings>) -> Option<Vec<(&'static str, Rig)>> {
+    let rig = |options| Rig::with(Machine::load(target).unwrap().0, options);
+    let on = |host: Host| Some((host.name(), rig(Options { host, ..Options::default() })?));
+    let kinds = Kind::all().filter(|&kind| kind != Kind::Nan).collect();
+    let checker = Some(Arc::new(Checker::new(CheckOptions { kinds, patience: Duration::from_secs(60) })));
+    let checked = rig(Options { checker, ..Options::default() })?;
+    checked.device.set_auditor(findings.clone());
+    Some(vec![on(Host::detect())?, on(Host::PORTABLE)?, ("checked", checked)])
+}
+
 /// A report for each function that goes wrong on one of the rigs.
-fn check_file(rigs: &[(Host, Rig)], level: &str, functions: &[Function]) -> Vec<String> {
+fn check_file(rigs: &[(&str, Rig)], findings: &Findings, level: &str, functions: &[Function]) -> Vec<String> {
     let (clang, target) = (rigs[0].1.clang, rigs[0].1.processor());
     let expected = random_cpp::host_results(clang, functions);
     assert_eq!(expected.len(), functions.len() * RESULT_BYTES);
     let elf = clang.compile_bare_hip(&random_cpp::file(functions), target, &[&FLAGS[..], &[level]].concat());
     let inputs = random_cpp::inputs();
-    let mut loaded: Vec<_> = rigs.iter().map(|(host, rig)| (host.name(), Kernels::load(rig, &elf))).collect();
+    let mut loaded: Vec<_> = rigs.iter().map(|(host, rig)| (host, Kernels::load(rig, &elf))).collect();
     let check = |(function, expected): (&Function, &[u8])| {
         let Function { seed, name, source } = function;
         let problems = loaded.iter_mut().filter_map(|(host, kernels)| {
             let found = kernels.run(name, (GROUPS, ITEMS), &inputs, RESULT_BYTES);
             found.and_then(|found| compare(&found, expected)).err().map(|problem| format!("{host}: {problem}\n"))
         });
-        let problems: String = problems.collect();
+        let mut problems: String = problems.collect();
+        problems.extend(findings.0.lock().unwrap().drain(..).map(|finding| format!("{finding:?}\n")));
         if problems.is_empty() {
             return None;
         }
@@ -115,18 +142,14 @@ fn check_file(rigs: &[(Host, Rig)], level: &str, functions: &[Function]) -> Vec<
 fn random_functions_agree_with_the_host() {
     let mut failures = Vec::new();
     for target in TARGETS {
-        let rig = |host| {
-            let options = Options { host, ..Options::default() };
-            Some((host, Rig::with(Machine::load(target).unwrap().0, options)?))
-        };
-        let Some(rigs) = [Host::detect(), Host::PORTABLE].into_iter().map(rig).collect::<Option<Vec<_>>>() else {
-            return;
-        };
+        let findings = Arc::default();
+        let Some(rigs) = rigs(target, &findings) else { return };
         for level in LEVELS {
             let functions: Vec<_> =
                 seeds().filter(|&seed| setting(seed) == (level, target)).map(Function::new).collect();
             let before = failures.len();
-            failures.extend(functions.chunks(FUNCTIONS_IN_A_FILE).flat_map(|file| check_file(&rigs, level, file)));
+            let files = functions.chunks(FUNCTIONS_IN_A_FILE);
+            failures.extend(files.flat_map(|file| check_file(&rigs, &findings, level, file)));
             failures[before..].iter().for_each(|failure| println!("{failure}"));
             println!("{target} {level}: {} functions, {} wrong", functions.len(), failures.len() - before);
         }

@@ -1,6 +1,7 @@
 //! One module for each subcommand.
 
 pub mod analyze;
+pub mod check;
 pub mod demo;
 pub mod disasm;
 pub mod doctor;

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::num::{NonZeroU64, NonZeroUsize};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use wavetank_gpu::{Options, Timing};
 use wavetank_machine::{DEFAULT_PRESET, MAX_THREADS, Machine, Override};
 
@@ -25,6 +25,10 @@ pub struct MachineOptions {
     #[arg(long, value_name = "MODE", default_value = "hardware")]
     mfma: Mfma,
 
+    /// Vary the order of waves and workgroups, in the same way for the same seed; this takes one thread
+    #[arg(long, value_name = "SEED")]
+    shuffle: Option<u64>,
+
     /// Predict time: kernels run on the timing model, and the GPU's clocks and events report simulated time
     #[arg(long)]
     timing: bool,
@@ -36,6 +40,14 @@ pub struct MachineOptions {
     /// Stop a dispatch after N cycles of the shader clock; `file` takes the machine file's `max_ticks`; implies --timing
     #[arg(long, value_name = "N|file", value_parser = tick_limit)]
     max_ticks: Option<TickLimit>,
+}
+
+/// What a command wants of the GPU, whatever the flags say.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Run,
+    Check,
+    Profile,
 }
 
 #[derive(clap::Args)]
@@ -82,11 +94,10 @@ enum Mfma {
 impl MachineOptions {
     /// A machine that can run code, and how to run it.
     pub fn load(&self) -> anyhow::Result<(Machine, Options)> {
-        self.load_timed_if(false)
+        self.load_for(Purpose::Run)
     }
 
-    /// For a command that may need the timing model whatever these flags say.
-    pub fn load_timed_if(&self, is_needed: bool) -> anyhow::Result<(Machine, Options)> {
+    pub fn load_for(&self, purpose: Purpose) -> anyhow::Result<(Machine, Options)> {
         let machine = self.overrides.load(&self.gpu)?;
         machine.isa()?;
         let chosen = self.threads.map_or(machine.num_threads(), |threads| NonZeroUsize::new(threads as usize));
@@ -98,9 +109,12 @@ impl MachineOptions {
                 .with_context(|| format!("--max-ticks file: {} has no `max_ticks`", machine.origin())),
         });
         let timing = Timing { sample: self.sample, max_cycles: max_cycles.transpose()?, ..Timing::default() };
-        let is_timed = is_needed || self.timing || self.sample || self.max_ticks.is_some() || machine.is_clocked();
+        let asks_for_time = purpose == Purpose::Profile || self.timing || self.sample || self.max_ticks.is_some();
+        let is_stepped = purpose == Purpose::Check || self.shuffle.is_some();
+        ensure!(!asks_for_time || !is_stepped, "the timing model cannot run while checking or with --shuffle");
+        let is_timed = asks_for_time || machine.is_clocked() && !is_stepped;
         let (timing, fast_mfma) = (is_timed.then_some(timing), self.mfma == Mfma::Fast);
-        let options = Options { threads, fast_mfma, timing, ..Options::default() };
+        let options = Options { threads, fast_mfma, timing, shuffle: self.shuffle, ..Options::default() };
         options.check(&machine)?;
         Ok((machine, options))
     }

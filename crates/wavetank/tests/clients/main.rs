@@ -23,7 +23,11 @@ fn client(python: &Python, program: impl AsRef<Path>) -> Command {
 
 /// The same, under `wavetank run`.
 fn client_on(gpu: &str, python: &Python, program: impl AsRef<Path>) -> Command {
+    client_under(&["run", "--gpu", gpu], python, program)
+}
+
+fn client_under(arguments: &[&str], python: &Python, program: impl AsRef<Path>) -> Command {
     let mut command = client(python, WAVETANK);
-    command.args(["run", "--gpu", gpu, "--"]).arg(program.as_ref());
+    command.args(arguments).arg("--").arg(program.as_ref());
     command
 }

@@ -17,12 +17,12 @@ fn script(name: &str) -> PathBuf {
 }
 
 fn tinygrad(python: &Python, gpu: &str, device: &str, name: &str) -> Command {
-    with_options(python, &["--gpu", gpu], device, name)
+    with_options(python, &["run", "--gpu", gpu], device, name)
 }
 
 fn with_options(python: &Python, options: &[&str], device: &str, name: &str) -> Command {
     let mut command = Command::from_std(python.command(env!("CARGO_BIN_EXE_wavetank")));
-    command.arg("run").args(options).arg("--").arg(python.interpreter()).arg(script(name));
+    command.args(options).arg("--").arg(python.interpreter()).arg(script(name));
     command.timeout(Duration::from_secs(600));
     // It compiles for the host whatever its device, and would start a compiling process for each core.
     command.env("DEV", device).env("CC", "clang-22").env("PARALLEL", "0").env("XDG_CACHE_HOME", SCRATCH);
@@ -37,17 +37,18 @@ fn losses(command: &mut Command, device: &str) -> Vec<f64> {
 
 #[test]
 fn a_convolutional_network_trains_as_it_does_on_the_cpu() {
-    let (Some(python), Some(llvm_config)) = (Python::find(), tool("llvm-config-22")) else { return };
+    let (Some(python), Some(clang)) = (Python::find(), tool("clang-22")) else { return };
     let train = |gpu, device: &str| tinygrad(&python, gpu, device, "train.py");
     let expected = losses(&mut train("mi300x", "CPU"), "CPU");
     assert!(expected[expected.len() - 1] < expected[0] / 2.0, "it did not learn: {expected:?}");
 
     // The kit's compiler is older than gfx950, so there tinygrad compiles with LLVM.
-    let llvm = Command::new(llvm_config).arg("--libfiles").assert().success().get_output().stdout.clone();
+    let llvm = Command::new(clang).arg("-print-file-name=libLLVM-22.so").assert().success().get_output().stdout.clone();
     let mut with_llvm = train("mi355x", &format!("{GPU}:LLVM"));
     with_llvm.env("LLVM_PATH", String::from_utf8(llvm).unwrap().trim());
 
-    for mut command in [train("mi300x", GPU), with_llvm] {
+    let checked = with_options(&python, &["check"], GPU, "train.py");
+    for mut command in [train("mi300x", GPU), with_llvm, checked] {
         let found = losses(&mut command, "AMD");
         let agree = found.len() == expected.len() && found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-4);
         assert!(agree, "{command:?} gave {found:?}, and the CPU {expected:?}");
@@ -59,7 +60,7 @@ fn a_convolutional_network_trains_as_it_does_on_the_cpu() {
 fn its_own_timer_gives_the_predicted_time() {
     let Some(python) = Python::find() else { return };
     let file = format!("{SCRATCH}/tinygrad-timed.json");
-    let mut command = with_options(&python, &["--timing", "--summary-json", &file], GPU, "timed.py");
+    let mut command = with_options(&python, &["run", "--timing", "--summary-json", &file], GPU, "timed.py");
     let printed = String::from_utf8(command.assert().success().get_output().stdout.clone()).unwrap();
     let summary: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
     let predicted = summary["kernels"][0]["predicted_ns"].as_f64().unwrap();

@@ -6,7 +6,7 @@ use std::path::Path;
 use assert_cmd::Command;
 use wavetank_testkit::{Python, workspace_root};
 
-use crate::{WAVETANK, client, client_on};
+use crate::{WAVETANK, client, client_on, client_under};
 
 /// Checks pytest's count too, so that no kernel is skipped unnoticed.
 fn check(pytest: &mut Command, outcome: &str) {
@@ -28,6 +28,13 @@ fn kernels_match_numpy_on_the_mi300x() {
 fn kernels_match_numpy_on_the_mi210_which_lacks_fp8() {
     let Some(python) = Python::find() else { return };
     check(&mut client_on("mi210", &python, python.tool("pytest")), "12 passed, 4 skipped");
+}
+
+#[test]
+fn the_checker_finds_nothing() {
+    let Some(python) = Python::find() else { return };
+    check(&mut client_under(&["check"], &python, python.tool("pytest")), "16 passed");
+    check(&mut client_under(&["check", "--gpu", "mi210"], &python, python.tool("pytest")), "12 passed, 4 skipped");
 }
 
 #[test]

@@ -20,9 +20,13 @@ fn program(name: &str) -> Option<PathBuf> {
 }
 
 fn run(options: &[&str]) -> Command {
+    wavetank("run", options)
+}
+
+fn wavetank(verb: &str, options: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_wavetank"));
     command.env("XDG_CACHE_HOME", SCRATCH).current_dir(SCRATCH).timeout(Duration::from_secs(400));
-    command.args(["run", "--timeout", "300"]).args(options).arg("--");
+    command.args([verb, "--timeout", "300"]).args(options).arg("--");
     command
 }
 
@@ -66,6 +70,23 @@ fn cooperative_launches_the_heap_deep_stacks_printf_and_modules_work() {
             "{gpu}"
         );
     }
+}
+
+/// Without copy engines, the runtime fills and copies with kernels of its own.
+#[test]
+fn the_checker_finds_nothing_in_the_runtimes_kernels_or_its_device_library() {
+    let (Some(kernels), Some(streams)) = (program("kernels"), program("streams")) else { return };
+    wavetank("check", &[]).arg(&kernels).args(["cooperative", "heap", "stack", "modules", "print"]).assert().success();
+    for engines in ["0", "1"] {
+        let mut check = wavetank("check", &["-k", "*"]);
+        check.arg(&streams).args(STREAM_CHECKS).env("HSA_ENABLE_SDMA", engines).assert().success();
+    }
+
+    // This race is real: all waves clear the heap's header, and the first fills it in with no barrier between.
+    let output = wavetank("check", &["-k", "*"]).arg(&kernels).arg("heap").output().unwrap();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let errors = Vec::from_iter(stderr.lines().filter(|line| line.starts_with("error")));
+    assert!(errors.len() == 2 && errors.iter().all(|it| it.contains("initHeap` has a race")), "{stderr}");
 }
 
 #[test]

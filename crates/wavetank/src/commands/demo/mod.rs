@@ -65,7 +65,7 @@ impl Args {
 
 pub fn main(args: Args) -> Result<ExitCode> {
     let page = args.page.prepare(&[&(&args.machine.gpu).into()])?;
-    let (machine, options) = args.machine.load_timed_if(args.profile.profile)?;
+    let (machine, options) = args.machine.load_for(args.profile.purpose())?;
     let device = direct::device(machine, options.clone())?;
     let profile = args.profile.begin(&device, &args.machine, "demo")?;
     page.iter().zip(&profile).try_for_each(|(page, profile)| page.keep_out_of(profile.path()))?;

@@ -12,13 +12,14 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
-use wavetank_gpu::Device;
 use wavetank_gpu::direct::{self, DEFAULT_STACK_SIZE, Kernel, Launch, Program};
+use wavetank_gpu::{Checker, Device};
 
 use self::syntax::Form;
-use super::options::MachineOptions;
+use super::check::CheckFlags;
+use super::options::{MachineOptions, Purpose};
 use super::profile::{self, ProfileOptions};
 use super::watch::WatchOptions;
 
@@ -62,6 +63,13 @@ pub struct Args {
     #[arg(long)]
     json: bool,
 
+    /// Look for bugs, as `wavetank check` does
+    #[arg(long, help_heading = "Checking", conflicts_with_all = ["profile", "trace"])]
+    check: bool,
+
+    #[command(flatten)]
+    check_flags: CheckFlags,
+
     #[command(flatten)]
     watch: WatchOptions,
 
@@ -78,8 +86,14 @@ pub fn main(args: Args) -> Result<ExitCode> {
     forms.iter().for_each(|form| form.collect_files(&mut inputs, &mut outputs));
     files::check_outputs(&outputs, &inputs)?;
 
-    let (machine, options) = args.machine.load_timed_if(args.profile.profile)?;
+    ensure!(args.check || !args.check_flags.are_given(), "the flags that choose or report findings need --check");
+    let audit =
+        args.check.then(|| args.check_flags.begin(Vec::new(), &[&inputs[..], &outputs].concat())).transpose()?;
+    let (machine, mut options) =
+        args.machine.load_for(if args.check { Purpose::Check } else { args.profile.purpose() })?;
+    options.checker = audit.as_ref().map(|audit| Arc::new(Checker::new(audit.options)));
     let device = direct::device(machine, options)?;
+    audit.iter().for_each(|audit| device.set_auditor(audit.clone()));
     let subject = args.kernel.as_deref().or_else(|| args.file.file_stem()?.to_str()).unwrap_or_default();
     let profile = args.profile.begin(&device, &args.machine, subject)?;
     let watcher = args.watch.watch(&device)?;
@@ -106,12 +120,13 @@ pub fn main(args: Args) -> Result<ExitCode> {
     let start = Instant::now();
     let launch = Launch { grid: args.grid, block: args.block, lds: args.lds, stack: args.stack, arguments };
     let outcome = kernel.launch(&launch);
+    let seconds = start.elapsed().as_secs_f64();
     drop(watcher);
+    let has_findings = audit.map_or(Ok(false), |audit| audit.conclude())?;
     let statistics = match outcome {
         Err(fault @ direct::Error::Fault { .. }) => return report_fault(&fault, args.json),
         outcome => outcome?,
     };
-    let seconds = start.elapsed().as_secs_f64();
     files::save_results(&buffers)?;
     let folder = profile.map_or(Ok(None), |profile| profile.save(None))?;
 
@@ -120,7 +135,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
     if args.json {
         let mut report = json!({
             "format_version": FORMAT_VERSION,
-            "status": "ok",
+            "status": if has_findings { "findings" } else { "ok" },
             "gpu": gpu.name(),
             "target": gpu.target_id().to_string(),
             "kernel": kernel.name(),
@@ -140,7 +155,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
         outputs.into_iter().chain(&folder).try_for_each(|output| writeln!(stdout, "wrote {}", output.display()))?;
         folder.iter().try_for_each(|folder| profile::print_summary(folder))?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(if has_findings { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 fn load_kernel(device: &Arc<Device>, args: &Args) -> Result<Kernel> {

@@ -8,7 +8,7 @@ use wavetank_gpu::{Device, Observation, Observer};
 
 use super::filter::Filter;
 use super::session::{FolderOptions, Session};
-use crate::commands::options::MachineOptions;
+use crate::commands::options::{MachineOptions, Purpose};
 
 /// The longest name that is made from a kernel's.
 const MAX_DERIVED_NAME: usize = 60;
@@ -59,6 +59,10 @@ impl ProfileOptions {
     /// Options that write to `path`, and measure no ceilings.
     pub fn quick(path: PathBuf) -> Self {
         Self { profile: true, folder: FolderOptions { path: Some(path), no_roof: true, ..FolderOptions::default() } }
+    }
+
+    pub fn purpose(&self) -> Purpose {
+        if self.profile { Purpose::Profile } else { Purpose::Run }
     }
 
     /// Profiles a timed device from now on, if that is asked for. The workload is named after `subject` by default.

@@ -45,7 +45,7 @@ pub struct Args {
 
 pub fn main(Args { run: args, folder, filter, page }: Args) -> Result<ExitCode> {
     let page = page.prepare(&[&(&args.command[0]).into(), &(&args.machine.gpu).into()])?;
-    let mut run = Run::prepare(&args, true)?;
+    let mut run = Run::prepare(&args, run::Purpose::Profile)?;
     let command = args.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let program = Path::new(&args.command[0]).file_name().unwrap_or_default().to_string_lossy();
     let sampled = run.settings.timing.is_some_and(|timing| Timing::from(timing).sample);

@@ -12,10 +12,11 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail};
 use wavetank_driver::{Settings, Supervision};
-use wavetank_gpu::direct;
+use wavetank_gpu::{Auditor, direct};
 use wavetank_machine::Machine;
 
 pub use self::cache::Cache;
@@ -23,12 +24,17 @@ pub use self::supervisor::Ending;
 use self::supervisor::{News, Supervisor};
 use super::launch::files;
 use super::options::MachineOptions;
+pub use super::options::Purpose;
 use super::watch::signals;
 use super::watch::{TIMED_OUT, WatchOptions};
 
 /// The statuses that a shell would give.
 const CANNOT_EXECUTE: u8 = 126;
 const NOT_FOUND: u8 = 127;
+
+/// Each allocation gets new pages of its own, a megabyte from the next, and the host leaves its copies to the GPU.
+const FOR_CHECKING: [(&str, &str); 3] =
+    [("HSA_DISABLE_FRAGMENT_ALLOCATOR", "1"), ("HSA_SVM_GUARD_PAGES", "256"), ("ROC_ENABLE_LARGE_BAR", "0")];
 
 /// Run an unmodified ROCm program on the simulated GPU
 #[derive(clap::Args)]
@@ -58,7 +64,7 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> anyhow::Result<ExitCode> {
-    Ok(Run::prepare(&args, false)?.execute()?.exit())
+    Ok(Run::prepare(&args, Purpose::Run)?.execute()?.exit())
 }
 
 /// A program that has passed every check, and has yet to start. A command that builds on `run` may change the fields.
@@ -66,6 +72,8 @@ pub struct Run<'a> {
     args: &'a Args,
     pub machine: Machine,
     pub settings: Settings,
+    /// Hears from the checker, if the settings turn that on.
+    pub auditor: Option<Arc<dyn Auditor>>,
     /// Whether the caller has more to print on stdout afterwards.
     pub keeps_stdout: bool,
     is_static: bool,
@@ -74,13 +82,13 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn prepare(args: &'a Args, needs_timing: bool) -> anyhow::Result<Self> {
-        let (machine, options) = args.machine.load_timed_if(needs_timing)?;
+    pub fn prepare(args: &'a Args, purpose: Purpose) -> anyhow::Result<Self> {
+        let (machine, options) = args.machine.load_for(purpose)?;
         let machine = match args.gpus {
             Some(count) => machine.with_gpus(count).map_err(|reason| anyhow!("--gpus {count}: {reason}"))?,
             None => machine,
         };
-        let (name, trace) = (&args.command[0], args.watch.trace(options.timing.is_some())?);
+        let (name, trace) = (&args.command[0], args.watch.trace(options.timing.is_some(), purpose == Purpose::Check)?);
         let path = program::find(name).unwrap_or_default();
         files::check_outputs(&Vec::from_iter(&args.summary_json), &[&path, &PathBuf::from(&args.machine.gpu)])?;
         let file = program::read(&path).unwrap_or_default();
@@ -100,22 +108,27 @@ impl<'a> Run<'a> {
             threads: options.threads,
             fast_mfma: options.fast_mfma,
             timing: options.timing.as_ref().map(Into::into),
+            check: None,
+            shuffle: options.shuffle,
             supervision,
             profile: None,
         };
-        Ok(Run { args, machine, settings, keeps_stdout: false, is_static, library, _cache: cache })
+        Ok(Run { args, machine, settings, auditor: None, keeps_stdout: false, is_static, library, _cache: cache })
     }
 
     /// Runs the program to its end.
     pub fn execute(mut self) -> anyhow::Result<Ending> {
         // From here on, signals go to the program.
         let (args, mut supervisor) =
-            (self.args, Supervisor::start().context("cannot listen for the program's drivers")?);
+            (self.args, Supervisor::start(self.auditor.clone()).context("cannot listen for the program's drivers")?);
         self.settings.supervision.address = supervisor.address.clone();
         let (name, arguments) = args.command.split_first().expect("clap requires a program");
         let mut command = Command::new(name);
         command.args(arguments).env("LD_PRELOAD", preloads(&self.library));
         command.env(Settings::VARIABLE, serde_json::to_string(&self.settings)?);
+        if self.settings.check.is_some() {
+            command.envs(FOR_CHECKING.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
+        }
         system::pass_on_sigpipe(&mut command);
         supervisor.signals.hand_down(&mut command);
         let child = match command.spawn() {

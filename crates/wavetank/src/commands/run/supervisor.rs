@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use libc::{SIGCHLD, SIGCONT, SIGINT, SIGKILL, SIGPIPE, SIGSTOP, SIGTERM};
 use wavetank_driver::Message;
-use wavetank_gpu::Underway;
+use wavetank_gpu::{Auditor, Underway};
 
 use super::summary::Summary;
 use super::system;
@@ -58,6 +58,7 @@ pub struct Supervisor {
     witness: Witness,
     listener: UnixListener,
     news: Arc<Mutex<News>>,
+    auditor: Option<Arc<dyn Auditor>>,
 }
 
 pub enum Ending {
@@ -68,27 +69,27 @@ pub enum Ending {
 }
 
 impl Supervisor {
-    pub fn start() -> io::Result<Supervisor> {
+    pub fn start(auditor: Option<Arc<dyn Auditor>>) -> io::Result<Supervisor> {
         // Our own writes raise SIGPIPE.
         let signals = Signals::catch(&Vec::from_iter((1..=libc::SIGRTMAX()).filter(|&number| number != SIGPIPE)))?;
         let witness = signals.witness()?;
         signals::adopt_orphans();
         let address = format!("wavetank-{}-{:016x}", std::process::id(), fastrand::u64(..));
         let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&address)?)?;
-        Ok(Supervisor { address, signals, witness, listener, news: Arc::default() })
+        Ok(Supervisor { address, signals, witness, listener, news: Arc::default(), auditor })
     }
 
     /// The program is forked first, while we have one thread.
     fn accept_drivers(&self) -> io::Result<()> {
-        let (listener, news) = (self.listener.try_clone()?, self.news.clone());
+        let (listener, news, auditor) = (self.listener.try_clone()?, self.news.clone(), self.auditor.clone());
         std::thread::Builder::new().spawn(move || {
             for stream in listener.incoming().flatten() {
                 let Some(process) = system::peer_of_our_user(&stream) else { continue };
                 let mut known = lock(&news);
                 known.opened = true;
                 known.by_process.insert(process, Process::default());
-                let news = news.clone();
-                _ = std::thread::Builder::new().spawn(move || listen(process, &stream, &news));
+                let (news, auditor) = (news.clone(), auditor.clone());
+                _ = std::thread::Builder::new().spawn(move || listen(process, &stream, &news, auditor.as_deref()));
             }
         })?;
         Ok(())
@@ -164,15 +165,18 @@ impl Supervisor {
     }
 }
 
-fn listen(process: u32, stream: &UnixStream, news: &Mutex<News>) {
-    // A driver waits for this byte, so we know of every process before it can end.
-    _ = io::Write::write_all(&mut &*stream, b"\n");
+fn listen(process: u32, stream: &UnixStream, news: &Mutex<News>, auditor: Option<&dyn Auditor>) {
+    let answer = |yes: bool| _ = io::Write::write_all(&mut &*stream, &[yes.into()]);
+    // A driver waits for this, so we know of every process before it can end.
+    answer(true);
     for message in BufReader::new(stream).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
         let mut news = lock(news);
         match message {
             Message::Adopted => news.adopted = true,
             Message::Finished(kernel) => news.summary.add(kernel),
             Message::Underway(underway) => news.by_process.entry(process).or_default().underway = underway,
+            Message::MayCheck(kernel) => answer(auditor.is_some_and(|auditor| auditor.wants(&kernel))),
+            Message::Found(finding) => answer(auditor.map(|auditor| auditor.hear(*finding)).is_some()),
         }
     }
     lock(news).by_process.entry(process).or_default().ended = Some(Instant::now());

@@ -37,24 +37,25 @@ pub struct WatchOptions {
     trace_json: bool,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or("give a number of seconds above 0")
 }
 
 impl WatchOptions {
-    pub fn trace(&self, is_timed: bool) -> anyhow::Result<Option<Trace>> {
+    pub fn trace(&self, is_timed: bool, is_checked: bool) -> anyhow::Result<Option<Trace>> {
         let trace = Trace { waves: self.trace.clone(), kernel: self.trace_kernel.clone(), json: self.trace_json };
         anyhow::ensure!(
             trace.waves.is_empty() || !is_timed,
             "--trace does not work on the timing model, which --timing, a profile and a `clocked` machine use"
         );
+        anyhow::ensure!(trace.waves.is_empty() || !is_checked, "--trace does not work while checking");
         Ok((!trace.waves.is_empty()).then_some(trace))
     }
 
     /// Watches a device of this process from now on. A timeout or Ctrl-C ends the process.
     pub fn watch(&self, device: &Arc<Device>) -> anyhow::Result<Watcher> {
-        self.trace(device.timing().is_some())?.into_iter().for_each(|trace| device.set_trace(trace));
+        self.trace(device.timing().is_some(), false)?.into_iter().for_each(|trace| device.set_trace(trace));
         let signals = Signals::catch(if signals::is_ignored(libc::SIGINT) { &[] } else { &[libc::SIGINT] })?;
         let (device, timeout, started) = (device.clone(), self.timeout, Instant::now());
         let progress = Arc::new(Mutex::new(Some(Progress::new(self))));

@@ -28,7 +28,7 @@ pub fn asserted() -> Vec<Op> {
 fn rig(isa: Isa, host: Host, fast_mfma: bool) -> Option<Rig> {
     Rig::with(
         Machine::load(isa.name()).unwrap().0,
-        Options { threads: NonZeroUsize::MIN, host, fast_mfma, timing: None },
+        Options { threads: NonZeroUsize::MIN, host, fast_mfma, ..Options::default() },
     )
 }
 
