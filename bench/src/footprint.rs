@@ -7,12 +7,11 @@ use std::time::Instant;
 use std::{env, fs, io, mem};
 
 use anyhow::{Context, Result, ensure};
-use fastrand::Rng;
 use wavetank_testkit::HipKit;
 
 use crate::report::{Footprint, GridMemory, ProcessCost};
 use crate::timing::{Prepared, WARM_UP_RUNS, median, milliseconds_since};
-use crate::workloads::{COUNT_GROUPS, Shrink};
+use crate::workloads::{COUNT_GROUPS, Scale};
 use crate::{peers, simulator};
 
 /// In workgroups of four waves: the first fits on the GPU at once, and the second is a thousand times that.
@@ -43,7 +42,7 @@ pub fn measure(kit: &HipKit, pocl_prefix: &Path, runs: usize) -> Result<Footprin
 /// All that the process does whose cost is PoCL's start-up.
 pub fn start_pocl(prefix: &Path) -> Result<()> {
     let pocl = peers::pocl(prefix)?;
-    let mut kernel = pocl.prepare(&COUNT_GROUPS, &(COUNT_GROUPS.launch)(&mut Rng::with_seed(1), Shrink::NONE))?;
+    let mut kernel = pocl.prepare(&COUNT_GROUPS, &COUNT_GROUPS.launch(Scale::USUAL))?;
     kernel.run()?;
     ensure!(kernel.buffers()? == [1u32.to_le_bytes()], "PoCL miscounted one workgroup");
     Ok(())

@@ -24,7 +24,6 @@ use clap::{Parser, Subcommand};
 use wavetank_testkit::HipKit;
 
 use crate::report::Report;
-use crate::workloads::Workload;
 
 /// Runs the same OpenCL kernels on wavetank and on PoCL, and compares their outputs, times and memory.
 #[derive(Parser)]
@@ -35,7 +34,7 @@ struct Options {
     /// Run only these kernels, and leave out start-up and memory
     #[arg(value_parser = PossibleValuesParser::new(workloads::ALL.iter().map(|workload| workload.name)))]
     kernels: Vec<String>,
-    /// Time the timing model in place of the fast engine, and a sample of a large SGEMM against the whole
+    /// Time the timing model on the first six kernels, and a sample of a large SGEMM against the whole
     #[arg(long)]
     timing: bool,
     /// Timed runs of each kernel on each side
@@ -75,11 +74,10 @@ fn main() -> Result<()> {
         return footprint::start_pocl(pocl);
     }
     let kit = HipKit::installed().map_err(|reason| anyhow!(reason))?;
-    let chosen = workloads::chosen(&options.kernels);
     if options.timing {
-        return print(&model::measure(&chosen, &kit, &peers::pocl(pocl)?, options.runs.get())?, options.json);
+        return print(&model::measure(&options.kernels, &kit, &peers::pocl(pocl)?, options.runs.get())?, options.json);
     }
-    print(&measure(&options, &chosen, &kit, pocl)?, options.json)
+    print(&measure(&options, &kit, pocl)?, options.json)
 }
 
 fn print(report: &(impl serde::Serialize + ToString), json: bool) -> Result<()> {
@@ -87,7 +85,7 @@ fn print(report: &(impl serde::Serialize + ToString), json: bool) -> Result<()> 
     Ok(io::stdout().write_all(text.as_bytes())?)
 }
 
-fn measure(options: &Options, chosen: &[&Workload], kit: &HipKit, pocl_prefix: &Path) -> Result<Report> {
+fn measure(options: &Options, kit: &HipKit, pocl_prefix: &Path) -> Result<Report> {
     let (everything, runs) = (options.kernels.is_empty(), options.runs.get());
     let footprint = everything.then(|| {
         show_progress("start-up and memory");
@@ -97,7 +95,7 @@ fn measure(options: &Options, chosen: &[&Workload], kit: &HipKit, pocl_prefix: &
 
     let pocl = peers::pocl(pocl_prefix)?;
     let mut kernels = Vec::new();
-    for workload in chosen {
+    for workload in workloads::chosen(&options.kernels, workloads::ALL) {
         show_progress(workload.name);
         kernels.push(timing::measure(workload, kit, &pocl, runs).context(workload.name)?);
     }

@@ -13,7 +13,7 @@ use crate::opencl::OpenCl;
 use crate::report::{FORMAT_VERSION, geometric_mean, heading, row};
 use crate::simulator::{self, SimulatedKernel};
 use crate::timing::{Prepared, check_outputs, median_ratio, milliseconds_since, take_turns};
-use crate::workloads::{self, Shrink, Workload};
+use crate::workloads::{self, Scale, Workload};
 use crate::{cpu_name, show_progress};
 
 /// The side of the matrices of the sampled SGEMM.
@@ -46,7 +46,8 @@ struct Sampling {
     speed_up: f64,
 }
 
-pub fn measure(chosen: &[&Workload], kit: &HipKit, pocl: &OpenCl, runs: usize) -> Result<Report> {
+pub fn measure(names: &[String], kit: &HipKit, pocl: &OpenCl, runs: usize) -> Result<Report> {
+    let chosen = workloads::chosen(names, workloads::FIRST_SIX);
     let kernels =
         chosen.iter().map(|workload| measure_kernel(workload, kit, pocl, runs)).collect::<Result<Vec<_>>>()?;
     Ok(Report {
@@ -54,14 +55,14 @@ pub fn measure(chosen: &[&Workload], kit: &HipKit, pocl: &OpenCl, runs: usize) -
         cpu: cpu_name()?,
         runs,
         geometric_mean: geometric_mean(kernels.iter().map(|kernel| kernel.ratio)),
-        sampling: (chosen.len() == workloads::ALL.len()).then(|| measure_sampling(kit)).transpose()?,
+        sampling: names.is_empty().then(|| measure_sampling(kit)).transpose()?,
         kernels,
     })
 }
 
 fn measure_kernel(workload: &Workload, kit: &HipKit, pocl: &OpenCl, runs: usize) -> Result<KernelTimes> {
     show_progress(workload.name);
-    let launch = (workload.launch)(&mut Rng::with_seed(1), Shrink::NONE);
+    let launch = workload.launch(Scale::USUAL);
     let gpu = Gpu::with_threads("mi300x", 1)?.with_timing(Timing::Whole)?;
     let mut ours = SimulatedKernel::prepare(&gpu, &simulator::compile(kit, workload), workload.name, &launch)?;
     let mut theirs = pocl.prepare(workload, &launch)?;

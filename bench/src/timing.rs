@@ -3,14 +3,13 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use fastrand::Rng;
 use wavetank::Gpu;
 use wavetank_testkit::HipKit;
 
 use crate::opencl::OpenCl;
 use crate::report::KernelTimes;
 use crate::simulator::{self, SimulatedKernel};
-use crate::workloads::{Launch, Shrink, Workload};
+use crate::workloads::{Launch, Scale, Workload};
 
 /// Untimed runs, in which PoCL generates code and both sides first touch their buffers.
 pub const WARM_UP_RUNS: usize = 2;
@@ -24,7 +23,7 @@ pub trait Prepared {
 }
 
 pub fn measure(workload: &Workload, kit: &HipKit, pocl: &OpenCl, runs: usize) -> Result<KernelTimes> {
-    let launch = (workload.launch)(&mut Rng::with_seed(1), Shrink::NONE);
+    let launch = workload.launch(Scale::USUAL);
     let code_object = simulator::compile(kit, workload);
     let prepare = |threads| {
         SimulatedKernel::prepare(&Gpu::with_threads("mi300x", threads)?, &code_object, workload.name, &launch)

@@ -9,7 +9,6 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
 use clap::builder::PossibleValuesParser;
-use fastrand::Rng;
 use serde::Serialize;
 use wavetank_testkit::HipKit;
 
@@ -18,12 +17,12 @@ use self::shadow::Shadow;
 use crate::opencl::OpenCl;
 use crate::report::{FORMAT_VERSION, geometric_mean, heading, row};
 use crate::timing::{Prepared, check_outputs, median, milliseconds_since};
-use crate::workloads::{self, Shrink, Workload};
+use crate::workloads::{self, Scale, Workload};
 use crate::{cpu_name, peers, show_progress};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Run only these kernels, and leave out shadow memory
+    /// Run these kernels in place of the first six, and leave out shadow memory
     #[arg(value_parser = PossibleValuesParser::new(workloads::ALL.iter().map(|workload| workload.name)))]
     kernels: Vec<String>,
     /// Timed runs of each kernel on wavetank; Oclgrind has one
@@ -65,7 +64,10 @@ pub fn main(options: &Options) -> Result<()> {
 
     let oclgrind = peers::oclgrind(true)?;
     let measure = |workload: &Workload| measure(workload, &kit, &oclgrind, options).context(workload.name);
-    let kernels = workloads::chosen(&options.kernels).into_iter().map(measure).collect::<Result<Vec<_>>>()?;
+    let kernels = workloads::chosen(&options.kernels, workloads::FIRST_SIX)
+        .into_iter()
+        .map(measure)
+        .collect::<Result<Vec<_>>>()?;
     let report = Report {
         format_version: FORMAT_VERSION,
         cpu: cpu_name()?,
@@ -81,7 +83,7 @@ pub fn main(options: &Options) -> Result<()> {
 
 fn measure(workload: &Workload, kit: &HipKit, oclgrind: &OpenCl, options: &Options) -> Result<KernelTimes> {
     show_progress(workload.name);
-    let launch = (workload.launch)(&mut Rng::with_seed(1), Shrink(options.shrink));
+    let launch = workload.launch(Scale::divided_by(options.shrink));
     let (mut ours, mut theirs) =
         (CheckedKernel::prepare(kit, workload, &launch)?, oclgrind.prepare(workload, &launch)?);
 
