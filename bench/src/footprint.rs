@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use wavetank_testkit::HipKit;
 
 use crate::report::{Footprint, GridMemory, ProcessCost};
-use crate::timing::{Prepared, WARM_UP_RUNS, median, milliseconds_since};
+use crate::timing::{Prepared, Timed, WARM_UP_RUNS, median, milliseconds_since};
 use crate::workloads::{COUNT_GROUPS, Scale};
 use crate::{peers, simulator};
 

@@ -2,42 +2,49 @@
 
 mod analyze;
 mod check;
+mod child;
 mod footprint;
 mod mca;
 mod model;
+mod native;
+mod openblas;
 mod opencl;
 mod peers;
 mod recording;
 mod report;
 mod simulator;
+mod suite;
 mod timing;
 mod workloads;
 
 use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use clap::builder::PossibleValuesParser;
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, ValueEnum};
 use wavetank_testkit::HipKit;
 
-use crate::report::Report;
+use crate::suite::Part;
 
-/// Runs the same OpenCL kernels on wavetank and on PoCL, and compares their outputs, times and memory.
+/// Runs the same kernels on wavetank and on its peers, and compares their outputs, times and memory.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask bench", args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
 struct Options {
     #[command(subcommand)]
     other: Option<OtherBenchmark>,
-    /// Run only these kernels, and leave out start-up and memory
+    /// Run only these OpenCL kernels; without --only, just the `kernels` part
     #[arg(value_parser = PossibleValuesParser::new(workloads::ALL.iter().map(|workload| workload.name)))]
     kernels: Vec<String>,
+    /// Run only these parts
+    #[arg(long, value_name = "PARTS", value_delimiter = ',', conflicts_with = "timing")]
+    only: Vec<Part>,
     /// Time the timing model on the first six kernels, and a sample of a large SGEMM against the whole
     #[arg(long)]
     timing: bool,
-    /// Timed runs of each kernel on each side
+    /// Timed runs of each kernel on each side; the matrix, scaling and stream parts have a quarter as many
     #[arg(long, default_value = "21")]
     runs: NonZeroUsize,
     /// Print JSON in place of tables
@@ -77,37 +84,14 @@ fn main() -> Result<()> {
     if options.timing {
         return print(&model::measure(&options.kernels, &kit, &peers::pocl(pocl)?, options.runs.get())?, options.json);
     }
-    print(&measure(&options, &kit, pocl)?, options.json)
+    let usual = if options.kernels.is_empty() { Part::value_variants() } else { &[Part::Kernels] };
+    let parts = if options.only.is_empty() { usual } else { &options.only };
+    print(&suite::measure(parts, &options.kernels, &kit, pocl, options.runs.get())?, options.json)
 }
 
 fn print(report: &(impl serde::Serialize + ToString), json: bool) -> Result<()> {
     let text = if json { serde_json::to_string_pretty(report)? + "\n" } else { report.to_string() };
     Ok(io::stdout().write_all(text.as_bytes())?)
-}
-
-fn measure(options: &Options, kit: &HipKit, pocl_prefix: &Path) -> Result<Report> {
-    let (everything, runs) = (options.kernels.is_empty(), options.runs.get());
-    let footprint = everything.then(|| {
-        show_progress("start-up and memory");
-        footprint::measure(kit, pocl_prefix, runs)
-    });
-    let footprint = footprint.transpose()?;
-
-    let pocl = peers::pocl(pocl_prefix)?;
-    let mut kernels = Vec::new();
-    for workload in workloads::chosen(&options.kernels, workloads::ALL) {
-        show_progress(workload.name);
-        kernels.push(timing::measure(workload, kit, &pocl, runs).context(workload.name)?);
-    }
-    Ok(Report {
-        format_version: report::FORMAT_VERSION,
-        cpu: cpu_name()?,
-        pocl_version: pocl.version()?,
-        runs,
-        geometric_mean: report::geometric_mean(kernels.iter().map(|kernel| kernel.ratio)),
-        kernels,
-        footprint,
-    })
 }
 
 fn show_progress(step: &str) {

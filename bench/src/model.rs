@@ -71,7 +71,7 @@ fn measure_kernel(workload: &Workload, kit: &HipKit, pocl: &OpenCl, runs: usize)
     Ok(KernelTimes {
         name: workload.name,
         ratio: median_ratio(&model_ms, &pocl_ms),
-        million_instructions_per_second: ours.launch()?.instructions as f64 / crate::timing::median(&model_ms) / 1e3,
+        million_instructions_per_second: ours.instructions as f64 / crate::timing::median(&model_ms) / 1e3,
     })
 }
 

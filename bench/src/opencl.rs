@@ -1,6 +1,6 @@
 //! Drives any OpenCL implementation, through the few calls that a launch takes.
 //!
-//! Nothing is released, since the process is short-lived.
+//! Only buffers are released, since the process is short-lived.
 #![allow(unsafe_code)]
 
 use std::env;
@@ -11,7 +11,7 @@ use std::ptr::{null, null_mut};
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
 
-use crate::timing::Prepared;
+use crate::timing::{Prepared, Timed};
 use crate::workloads::{Argument, Launch, Workload};
 
 type Handle = *mut c_void;
@@ -147,18 +147,41 @@ pub struct OpenClKernel<'a> {
     buffers: Vec<(Handle, usize)>,
 }
 
-impl Prepared for OpenClKernel<'_> {
-    fn run(&mut self) -> Result<()> {
+impl OpenClKernel<'_> {
+    pub fn enqueue(&self) -> Result<()> {
         let OpenCl { library, queue, .. } = *self.opencl;
         call!(library, clEnqueueNDRangeKernel(
             queue => Handle, self.kernel => Handle, 3 => u32, null() => *const usize,
             self.global_size.as_ptr() => *const usize, self.local_size.as_ptr() => *const usize,
             0 => u32, null() => *const Handle, null_mut() => *mut Handle
         ));
-        call!(library, clFinish(queue => Handle));
         Ok(())
     }
 
+    pub fn finish(&self) -> Result<()> {
+        call!(self.opencl.library, clFinish(self.opencl.queue => Handle));
+        Ok(())
+    }
+}
+
+impl Drop for OpenClKernel<'_> {
+    fn drop(&mut self) {
+        let release = |&(buffer, _): &(Handle, usize)| -> Result<()> {
+            call!(self.opencl.library, clReleaseMemObject(buffer => Handle));
+            Ok(())
+        };
+        _ = self.buffers.iter().try_for_each(release);
+    }
+}
+
+impl Timed for OpenClKernel<'_> {
+    fn run(&mut self) -> Result<()> {
+        self.enqueue()?;
+        self.finish()
+    }
+}
+
+impl Prepared for OpenClKernel<'_> {
     fn buffers(&self) -> Result<Vec<Vec<u8>>> {
         let read = |&(buffer, size): &(Handle, usize)| {
             let mut bytes = vec![0; size];

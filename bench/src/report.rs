@@ -1,34 +1,10 @@
-//! The results, as JSON or as Markdown tables.
+//! What the reports share, and their Markdown tables.
 
 use std::fmt::{self, Display};
 
 use serde::Serialize;
 
 pub const FORMAT_VERSION: u32 = 1;
-
-#[derive(Serialize)]
-pub struct Report {
-    pub format_version: u32,
-    pub cpu: String,
-    pub pocl_version: String,
-    pub runs: usize,
-    pub kernels: Vec<KernelTimes>,
-    /// Of the kernels' ratios.
-    pub geometric_mean: f64,
-    /// Absent when only some kernels were asked for.
-    pub footprint: Option<Footprint>,
-}
-
-#[derive(Serialize)]
-pub struct KernelTimes {
-    pub name: &'static str,
-    pub wavetank_ms: f64,
-    pub pocl_ms: f64,
-    /// Our time over PoCL's, on one thread each.
-    pub ratio: f64,
-    pub two_threads_ms: f64,
-    pub two_threads_speed_up: f64,
-}
 
 #[derive(Serialize)]
 pub struct Footprint {
@@ -54,20 +30,6 @@ pub fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
     (ratios.map(f64::ln).sum::<f64>() / count).exp()
 }
 
-impl Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}; PoCL {}; medians of {} runs. All outputs agree.", self.cpu, self.pocl_version, self.runs)?;
-        heading(f, &["Kernel", "wavetank, ms", "PoCL, ms", "Ratio", "2 threads, ms", "Speed-up"])?;
-        for kernel in &self.kernels {
-            let figures =
-                [kernel.wavetank_ms, kernel.pocl_ms, kernel.ratio, kernel.two_threads_ms, kernel.two_threads_speed_up];
-            row(f, kernel.name, &figures.map(|figure| format!("{figure:.2}")))?;
-        }
-        row(f, "Geometric mean", &["", "", &format!("{:.2}", self.geometric_mean), "", ""])?;
-        self.footprint.as_ref().map_or(Ok(()), |footprint| footprint.fmt(f))
-    }
-}
-
 impl Display for Footprint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (ours, theirs) = (&self.wavetank_start_up, &self.pocl_start_up);
@@ -81,6 +43,11 @@ impl Display for Footprint {
         }
         Ok(())
     }
+}
+
+/// A cell, which is blank if there is no figure.
+pub fn figure(value: impl Into<Option<f64>>) -> String {
+    value.into().map_or_else(String::new, |value| format!("{value:.2}"))
 }
 
 const COLUMN_WIDTH: usize = 14;

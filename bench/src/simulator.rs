@@ -4,7 +4,7 @@ use anyhow::Result;
 use wavetank::{Buffer, Gpu, Kernel, Statistics};
 use wavetank_testkit::HipKit;
 
-use crate::timing::Prepared;
+use crate::timing::{Prepared, Timed};
 use crate::workloads::{Argument, Launch, Workload};
 
 pub fn compile(kit: &HipKit, workload: &Workload) -> Vec<u8> {
@@ -16,7 +16,10 @@ pub struct SimulatedKernel {
     grid: [u32; 3],
     block: [u32; 3],
     arguments: Vec<wavetank::Argument<'static>>,
+    lds_bytes: u32,
     buffers: Vec<Buffer<u8>>,
+    /// Of the last timed run.
+    pub instructions: u64,
 }
 
 impl SimulatedKernel {
@@ -35,20 +38,38 @@ impl SimulatedKernel {
                 }
             });
         }
-        Ok(Self { kernel, grid: launch.grid, block: launch.block, arguments, buffers })
+        Ok(Self { kernel, grid: launch.grid, block: launch.block, arguments, lds_bytes: 0, buffers, instructions: 0 })
+    }
+
+    /// Triton's kernels take dynamic LDS, and two more pointers, for scratch that ours do not use.
+    pub fn of_triton(mut self, lds_bytes: u32) -> Self {
+        self.arguments.extend([0; 2].map(wavetank::Argument::pointer));
+        Self { lds_bytes, ..self }
+    }
+
+    fn described(&self) -> wavetank::Launch<'_> {
+        let launch = self.kernel.launch(self.grid, self.block).lds(self.lds_bytes);
+        self.arguments.iter().cloned().fold(launch, wavetank::Launch::arg)
     }
 
     pub fn launch(&self) -> Result<Statistics> {
-        let launch = self.kernel.launch(self.grid, self.block);
-        Ok(self.arguments.iter().cloned().fold(launch, wavetank::Launch::arg).run()?)
+        Ok(self.described().run()?)
+    }
+
+    pub fn launch_times(&self, count: u32) -> Result<()> {
+        let launch = self.described();
+        Ok((0..count).try_for_each(|_| launch.run().map(drop))?)
+    }
+}
+
+impl Timed for SimulatedKernel {
+    fn run(&mut self) -> Result<()> {
+        self.instructions = self.launch()?.instructions;
+        Ok(())
     }
 }
 
 impl Prepared for SimulatedKernel {
-    fn run(&mut self) -> Result<()> {
-        self.launch().map(drop)
-    }
-
     fn buffers(&self) -> Result<Vec<Vec<u8>>> {
         Ok(self.buffers.iter().map(Buffer::to_vec).collect())
     }

@@ -49,13 +49,18 @@ def activate(processor: str) -> None:
     triton.runtime.driver.set_active(_CompilingDriver(processor))
 
 
+def compile_for(kernel: triton.JITFunction, *arguments: object, **options: object) -> CompiledKernel:
+    """The kernel as Triton specialises it for such arguments."""
+    described = [_Pointer(value) if isinstance(value, np.ndarray) else value for value in arguments]
+    return kernel.warmup(*described, grid=None, **options)
+
+
 def launch(kernel: triton.JITFunction, grid: tuple[int, ...], *arguments: object, **options: object) -> CompiledKernel:
     """Like `kernel[grid](*arguments, **options)`, with NumPy arrays, which are updated in place.
 
     The other `arguments` are plain numbers. `options` are constants, and settings such as `num_warps`.
     """
-    described = [_Pointer(value) if isinstance(value, np.ndarray) else value for value in arguments]
-    compiled = kernel.warmup(*described, grid=grid, **options)
+    compiled = compile_for(kernel, *arguments, **options)
     metadata = compiled.metadata
 
     with tempfile.TemporaryDirectory() as folder:

@@ -23,7 +23,7 @@ Usage: cargo xtask TASK
   test [ARGS]    Set up, run every test and list those skipped; ARGS go to `cargo test`
   lint           Check formatting and run clippy, ruff, mypy, tsc and eslint, and check that web/dist is current
   hipcc ARGS     Compile a HIP program with the kit; ARGS go to clang++
-  bench [ARGS]   Compare the engine with PoCL, or time `analyze`, `check` or `mca`; see `bench --help`
+  bench [ARGS]   Compare the engine with its peers, or time `analyze`, `check` or `mca`; see `bench --help`
   accuracy [ARGS]
                  Compare the timing model with measurements on hardware; see `accuracy --help`
   bundle         Rebuild web/dist, the script and the style of the interactive report
@@ -87,7 +87,11 @@ fn bench(arguments: &[OsString]) -> Result<()> {
         }
         Some("mca") => _ = setup::hip_kit()?,
         _ => {
-            setup::hip_kit()?;
+            setup::python()?;
+            // It takes root, and only one part needs it.
+            if let Err(error) = setup::oclgrind() {
+                eprintln!("warning: {error:#}");
+            }
             benchmark.arg("--pocl").arg(setup::pocl()?);
         }
     }

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use wavetank_testkit::HipKit;
 
 use crate::simulator;
-use crate::timing::Prepared;
+use crate::timing::{Prepared, Timed};
 use crate::workloads::{Argument, Launch, Workload};
 
 pub const ALL_CHECKS: [&str; 2] = ["--check", "--nan"];
@@ -60,7 +60,7 @@ impl CheckedKernel {
     }
 }
 
-impl Prepared for CheckedKernel {
+impl Timed for CheckedKernel {
     fn run(&mut self) -> Result<()> {
         let output = self.command.output().with_context(|| format!("cannot start {:?}", self.command))?;
         let findings = String::from_utf8_lossy(&output.stderr);
@@ -68,7 +68,9 @@ impl Prepared for CheckedKernel {
         self.kernel_ms.push(serde_json::from_slice::<Outcome>(&output.stdout)?.host_seconds * 1e3);
         Ok(())
     }
+}
 
+impl Prepared for CheckedKernel {
     fn buffers(&self) -> Result<Vec<Vec<u8>>> {
         self.outputs.iter().map(|name| Ok(fs::read(self.folder.path().join(name))?)).collect()
     }

@@ -16,7 +16,7 @@ use self::launcher::CheckedKernel;
 use self::shadow::Shadow;
 use crate::opencl::OpenCl;
 use crate::report::{FORMAT_VERSION, geometric_mean, heading, row};
-use crate::timing::{Prepared, check_outputs, median, milliseconds_since};
+use crate::timing::{Timed, check_outputs, median, milliseconds_since};
 use crate::workloads::{self, Scale, Workload};
 use crate::{cpu_name, peers, show_progress};
 

@@ -9,17 +9,21 @@ pub enum Agreement {
     Singles,
     /// Double-precision values, within 10^-14 of it.
     Doubles,
+    /// Single-precision values with a rounding to f16 on their way, within 10^-3 of it.
+    Halves,
 }
 
 impl Agreement {
     pub fn check(self, ours: &[u8], theirs: &[u8]) -> Result<()> {
         ensure!(ours.len() == theirs.len(), "wavetank has {} bytes and the peer {}", ours.len(), theirs.len());
+        let single = |bytes| f32::from_le_bytes(bytes).into();
         match self {
             Self::Exact => match ours.iter().zip(theirs).position(|(a, b)| a != b) {
                 Some(at) => bail!("byte {at} is {:#04x} on wavetank and {:#04x} on the peer", ours[at], theirs[at]),
                 None => Ok(()),
             },
-            Self::Singles => within(1e-5, ours, theirs, |bytes| f32::from_le_bytes(bytes).into()),
+            Self::Singles => within(1e-5, ours, theirs, single),
+            Self::Halves => within(1e-3, ours, theirs, single),
             Self::Doubles => within(1e-14, ours, theirs, f64::from_le_bytes),
         }
     }

@@ -93,6 +93,10 @@ pub fn count_groups(_: &mut Rng, _: Scale) -> Launch {
     line(256, vec![Buffer(zeros(1), Exact)])
 }
 
+pub fn empty(_: &mut Rng, _: Scale) -> Launch {
+    line(256, Vec::new())
+}
+
 fn line(work_items: u32, arguments: Vec<Argument>) -> Launch {
     Launch { grid: [work_items / 256, 1, 1], block: [256, 1, 1], arguments }
 }

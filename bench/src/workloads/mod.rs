@@ -48,6 +48,8 @@ pub const SGEMM: Workload = workload!(sgemm);
 /// The trivial kernel, for measuring start-up and memory.
 pub const COUNT_GROUPS: Workload = workload!(count_groups);
 
+pub const EMPTY: Workload = workload!(empty);
+
 /// Those with these names, or the `usual` ones if there are none.
 pub fn chosen(names: &[String], usual: &'static [Workload]) -> Vec<&'static Workload> {
     if names.is_empty() {
@@ -57,6 +59,11 @@ pub fn chosen(names: &[String], usual: &'static [Workload]) -> Vec<&'static Work
 }
 
 impl Workload {
+    /// Its buffers are two square matrices and their product.
+    pub fn is_sgemm(&self) -> bool {
+        self.name.starts_with("sgemm")
+    }
+
     /// The same for every call.
     pub fn launch(&self, scale: Scale) -> Launch {
         (self.data)(&mut Rng::with_seed(1), scale)
