@@ -104,10 +104,12 @@ fn fingerprint(compiler: &Command, source: &Path) -> u64 {
         .filter(|path| path.extension().is_some_and(|extension| extension == "h"))
         .collect();
     inputs.sort();
-    inputs.push(source);
+    inputs.push(source.clone());
 
     let mut hasher = DefaultHasher::new();
     compiler.get_args().for_each(|argument| argument.hash(&mut hasher));
+    // Debugging information names the source, which moves with the checkout.
+    compiler.get_args().filter(|argument| *argument == "-g").for_each(|_| source.hash(&mut hasher));
     for input in inputs {
         fs::read(&input).unwrap_or_else(|error| panic!("{}: {error}", input.display())).hash(&mut hasher);
     }
