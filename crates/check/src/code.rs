@@ -1,6 +1,8 @@
 //! What can be said of a kernel's instructions before they run. It is worked out once for each.
+//!
+//! An instruction is another site for each chain of calls that leads to it, as if all functions were inlined.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::hash::BuildHasher;
 use std::ops::Range;
 
@@ -13,6 +15,9 @@ use crate::races::MAX_ACCESS_SITES;
 use crate::registers::RegisterSet;
 
 pub(crate) type SiteId = u32;
+
+/// In a kernel with more sites, further calls are not told apart.
+const MAX_SITES_WITH_CALLS: usize = 1 << 17;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Work {
@@ -50,6 +55,7 @@ pub(crate) enum Scope {
 pub(crate) struct Site {
     pub pc: u64,
     pub instruction: Instruction,
+    caller: Option<SiteId>,
     pub work: Work,
     /// The registers that it reads or writes.
     pub touched: RegisterSet,
@@ -58,8 +64,7 @@ pub(crate) struct Site {
     pub atomic: Option<Atomic>,
     pub is_store: bool,
     pub scope: Scope,
-    /// Its number among the accesses, which is short enough for a record of each dword.
-    pub access_number: Option<u16>,
+    access_number: OnceCell<Option<u16>>,
     /// Random bits, from which a path's fingerprint is made.
     pub fingerprint: u64,
     /// The fingerprints of the last few paths here that had no hazard.
@@ -77,8 +82,8 @@ pub(crate) struct Code {
     /// The kernel's own code and constants.
     pub read_only: Vec<Range<u64>>,
     sites: Vec<Site>,
-    by_pc: HashMap<u64, SiteId>,
-    accesses: Vec<SiteId>,
+    by_place: HashMap<(u64, Option<SiteId>), SiteId>,
+    accesses: RefCell<Vec<SiteId>>,
     dispatch: u64,
 }
 
@@ -100,7 +105,39 @@ impl Code {
     }
 
     pub fn access(&self, number: u16) -> SiteId {
-        self.accesses[usize::from(number)]
+        self.accesses.borrow()[usize::from(number)]
+    }
+
+    /// A site's number among those that reach shared memory, which is short enough for a record of each dword.
+    pub fn access_number(&self, id: SiteId) -> Option<u16> {
+        *self.site(id).access_number.get_or_init(|| {
+            let mut accesses = self.accesses.borrow_mut();
+            (accesses.len() < MAX_ACCESS_SITES).then(|| {
+                accesses.push(id);
+                accesses.len() as u16 - 1
+            })
+        })
+    }
+
+    /// The calls that have led to a site, the latest first.
+    pub fn callers(&self, id: SiteId) -> impl Iterator<Item = SiteId> {
+        std::iter::successors(self.site(id).caller, |&call| self.site(call).caller)
+    }
+
+    /// For the instruction at `pc`, when it runs after `previous`. A recursive call counts as the first from its place.
+    fn caller(&self, previous: SiteId, pc: u64) -> Option<SiteId> {
+        let last = self.sites.get(previous as usize)?;
+        let mut calls = self.callers(previous).map(|id| (id, self.site(id)));
+        match last.instruction.op {
+            Op::S_SWAPPC_B64 | Op::S_CALL_B64 if self.sites.len() < MAX_SITES_WITH_CALLS => {
+                Some(calls.find(|(_, call)| call.pc == last.pc).map_or(previous, |(id, _)| id))
+            }
+            Op::S_SETPC_B64 => {
+                let returns_to = calls.find(|(_, call)| call.pc + u64::from(call.instruction.size) == pc);
+                returns_to.map_or(last.caller, |(_, call)| call.caller)
+            }
+            _ => last.caller,
+        }
     }
 
     /// `None` if there is no instruction at `pc`.
@@ -119,8 +156,9 @@ impl Code {
     }
 
     fn look_up(&mut self, isa: Isa, previous: SiteId, pc: u64, instruction: Instruction) -> SiteId {
-        let known = self.by_pc.get(&pc).copied().filter(|&id| self.site(id).instruction == instruction);
-        let id = known.unwrap_or_else(|| self.add(isa, pc, instruction));
+        let caller = self.caller(previous, pc);
+        let known = self.by_place.get(&(pc, caller)).copied().filter(|&id| self.site(id).instruction == instruction);
+        let id = known.unwrap_or_else(|| self.add(isa, pc, caller, instruction));
         self.sites[id as usize].seen_in = self.dispatch;
         if let Some(Site { successors, .. }) = self.sites.get_mut(previous as usize) {
             *successors = [id, successors[0]];
@@ -128,24 +166,22 @@ impl Code {
         id
     }
 
-    fn add(&mut self, isa: Isa, pc: u64, instruction: Instruction) -> SiteId {
+    fn add(&mut self, isa: Isa, pc: u64, caller: Option<SiteId>, instruction: Instruction) -> SiteId {
         let (id, work) = (self.sites.len() as SiteId, work(isa, &instruction));
-        let is_recorded = matches!(work, Work::Access | Work::ScalarLoad) && self.accesses.len() < MAX_ACCESS_SITES;
-        let access_number = is_recorded.then_some(self.accesses.len() as u16);
-        self.accesses.extend(is_recorded.then_some(id));
         let mut touched = RegisterSet::default();
         instruction.reads().chain(instruction.writes()).for_each(|operand| touched.insert(operand.registers()));
         let atomic = atomic(&instruction).filter(|_| work == Work::Access);
         self.sites.push(Site {
             pc,
             instruction,
+            caller,
             work,
             touched,
             wait_states: instruction.wait_states(),
             class: instruction.op.class(),
             atomic,
             scope: if atomic.is_some() { Scope::Device } else { scope(isa, &instruction) },
-            access_number,
+            access_number: OnceCell::new(),
             fingerprint: FixedState::default().hash_one(id) | 1,
             safe_paths: Cell::default(),
             is_store: ["_store", "ds_write"].iter().any(|part| instruction.op.name().contains(part)),
@@ -154,7 +190,7 @@ impl Code {
             seen_in: 0,
             successors: [0; 2],
         });
-        self.by_pc.insert(pc, id);
+        self.by_place.insert((pc, caller), id);
         id
     }
 }

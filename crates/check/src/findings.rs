@@ -7,9 +7,15 @@ use wavetank_isa::{Instruction, Isa};
 use crate::code::{Code, Site, SiteId};
 use crate::{Kind, Kinds};
 
+/// So many of the calls that led to a finding are kept.
+const MAX_CALLS: usize = 8;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Place {
+    pub(crate) site: SiteId,
     pub pc: u64,
+    /// The addresses of the calls that led here, the latest first.
+    pub calls: [Option<u64>; MAX_CALLS],
     pub instruction: Instruction,
     pub workgroup: [u32; 3],
     pub wave: u32,
@@ -56,7 +62,7 @@ pub(crate) struct Findings {
     /// Counts the instructions that have run.
     pub step: u64,
     entries: Vec<Entry>,
-    numbers: HashMap<(Kind, u64, Option<u64>), usize>,
+    numbers: HashMap<(Kind, SiteId, Option<SiteId>), usize>,
 }
 
 impl Findings {
@@ -75,7 +81,7 @@ impl Findings {
         if !self.kinds.has(kind) {
             return;
         }
-        let number = *self.numbers.entry((kind, place.pc, other.map(|(_, other)| other.pc))).or_insert_with(|| {
+        let number = *self.numbers.entry((kind, place.site, other.map(|(_, other)| other.site))).or_insert_with(|| {
             let Details { message, address, allocation } = describe().into();
             let found = Found { kind, message, place, other, address, allocation };
             self.entries.push(Entry { found, unreported: 0, last_step: u64::MAX });
@@ -113,7 +119,9 @@ impl Step<'_> {
     pub fn at(&self, site: SiteId, wave: u8, lane: Option<u8>) -> Place {
         let &Site { pc, instruction, .. } = self.code.site(site);
         let lane = lane.filter(|_| instruction.obeys_exec()).map(u32::from);
-        Place { pc, instruction, workgroup: self.workgroup, wave: wave.into(), lane }
+        let mut callers = self.code.callers(site).map(|call| self.code.site(call).pc);
+        let calls = std::array::from_fn(|_| callers.next());
+        Place { site, pc, calls, instruction, workgroup: self.workgroup, wave: wave.into(), lane }
     }
 
     pub fn first_lane(&self) -> Option<u8> {

@@ -4,18 +4,18 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use wavetank_exec::{Cause, Fault, Piece, Progress, Reason, Slice, Status, Understudy, Workgroup};
+use wavetank_exec::{Cause, Fault, Piece, Progress, Reason, Slice, Status, Understudy, Wave, Workgroup};
 use wavetank_isa::{Class, Isa, Op, Operand};
 
 use crate::accesses::{Cargo, Lds, Scratch, Watcher};
 use crate::barriers::Barriers;
-use crate::code::{Code, SiteId, Work};
+use crate::code::{Code, Scope, SiteId, Work};
 use crate::counters::{Counters, Route};
 use crate::deadlock::{Pulse, Standstill};
 use crate::findings::{Findings, Step, bytes};
 use crate::hazards::History;
 use crate::ledger::Ledger;
-use crate::nan::Specials;
+use crate::nan::{Signature, Specials};
 use crate::races::{GroupRaces, Races};
 use crate::undefined::Undefined;
 use crate::{Found, Kind, Kinds, Session};
@@ -192,9 +192,10 @@ impl Shared {
         let progress = match site.work {
             Work::Access | Work::ScalarLoad => return self.access(step, ledger, slice, workgroup, group),
             Work::Arithmetic if step.findings.kinds.has(Kind::Nan) => {
-                let finite_lanes = Specials::finite_lanes(step, &workgroup.waves()[index]);
+                let floats = site.floats.get_or_init(|| Signature::of(&site.instruction));
+                let special_before = Specials::before_arithmetic(floats, &workgroup.waves()[index]);
                 let progress = slice.step(workgroup, index)?;
-                state.specials.after_arithmetic(step, &workgroup.waves()[index], finite_lanes);
+                state.specials.after_arithmetic(step, floats, &workgroup.waves()[index], special_before);
                 progress
             }
             _ => slice.step(workgroup, index)?,
@@ -216,10 +217,10 @@ impl Shared {
                 counters.wait(waits, |words| self.races.land(&mut group.races, step.wave, words));
                 // Before CDNA3, a write that has finished is in the one L2 cache.
                 if waits.0[0] == 0 && !step.isa.is_cdna3_or_later() {
-                    self.races.write_back(&mut group.races);
+                    self.races.write_back(&mut group.races, step.wave);
                 }
             }
-            Work::WriteBack => self.races.write_back(&mut group.races),
+            Work::WriteBack => self.races.write_back(&mut group.races, step.wave),
             Work::Invalidation => group.races.order.has_invalidated = true,
             Work::Meeting => self.meet(step, workgroup, group, progress),
             _ => {}
@@ -296,10 +297,19 @@ impl Shared {
         }
         if site.instruction.dst != Operand::None {
             state.pulse.note_load(step, wave);
+            group.races.order.has_invalidated |= site.scope == Scope::Device && has_loaded_pointer(step, wave, ledger);
         }
         state.specials.after_access(step, wave, is_in_scratch);
         Ok(progress)
     }
+}
+
+/// Lock-free code, such as the device library's heap, loads a pointer atomically and follows it with no fence. What it
+/// points to cannot have been read any sooner.
+fn has_loaded_pointer(step: &Step, wave: &Wave, ledger: &Ledger) -> bool {
+    let (registers, lane) = (step.site.instruction.dst.registers(), step.first_lane().unwrap_or(0));
+    let half = |register| wave.register(register).get(usize::from(lane)).map_or(0, |&half| u64::from(half));
+    registers.len() == 2 && ledger.region_at(half(registers.start + 1) << 32 | half(registers.start)).is_some()
 }
 
 /// Says whether the fault is of a kind that is looked for.

@@ -4,7 +4,7 @@
 //! registers, and reported only if it, or one made from it, is stored.
 
 use foldhash::HashMap;
-use wavetank_exec::{Wave, lanes_of};
+use wavetank_exec::{LANES, Wave, lanes_of};
 use wavetank_isa::{Fields, Instruction, Op, Operand};
 
 use crate::Kind;
@@ -45,11 +45,23 @@ impl Format {
         })
     }
 
+    /// Nearly always there is none. Adding one to an exponent that is all ones carries into the sign, and that vectorises.
+    #[inline]
+    fn may_be_in(self, values: &[u32]) -> bool {
+        let (exponents, ones) = match self {
+            Format::F64 => (0x7ff0_0000, 0x0010_0000),
+            Format::F32 => (0x7f80_0000, 0x0080_0000),
+            Format::F16 => (0x7c00_7c00, 0x0400_0400),
+            Format::Bf16 => (0x7f80_7f80, 0x0080_0080),
+        };
+        let carries = |any: u32, value: &u32| any | (value & exponents).wrapping_add(ones);
+        <&[u32; LANES]>::try_from(values).map_or(true, |row| row.iter().fold(0, carries) & (exponents + ones) != 0)
+    }
+
     /// A scalar counts for every lane.
+    #[inline]
     fn special_lanes(self, values: &[u32]) -> u64 {
-        // Nearly always there is none, and this loop vectorises.
-        let has = |exponent: u32| values.iter().fold(0, |any, value| any | u32::from(!value & exponent == 0)) != 0;
-        if !self.exponents().iter().copied().any(has) {
+        if !self.may_be_in(values) {
             return 0;
         }
         let lanes = values.iter().rev().fold(0, |lanes, &value| lanes << 1 | u64::from(self.special(value).is_some()));
@@ -66,15 +78,18 @@ impl Format {
 /// The floats that an instruction's name says it takes and gives.
 pub(crate) struct Signature {
     result: Option<Format>,
-    inputs: Vec<(Operand, Format)>,
+    /// These three are the registers that hold exponents.
+    results: Vec<(u16, Format)>,
+    overwritten_inputs: Vec<(u16, Format)>,
+    kept_inputs: Vec<(u16, Format)>,
     /// It moves an f32's high half to the low half, which is how one becomes a bf16.
     may_narrow: bool,
-    /// Its inputs are of a kind that is not understood here, or its NaNs are only signals to what follows.
+    /// An input is a special constant, or of a kind that is not understood here; or its NaNs are only signals to what follows.
     never_starts: bool,
 }
 
 impl Signature {
-    fn of(instruction: &Instruction) -> Self {
+    pub fn of(instruction: &Instruction) -> Self {
         let name = instruction.op.name().trim_end_matches("_1k");
         let format = |word: &str| {
             let formats = [("bf16", Format::Bf16), ("f16", Format::F16), ("f32", Format::F32), ("f64", Format::F64)];
@@ -92,14 +107,29 @@ impl Signature {
             _ => format(name),
         };
         let operands = instruction.src.into_iter().chain(instruction.accumulates().then_some(instruction.dst));
+        let inputs = operands.enumerate().filter_map(|(place, operand)| Some((operand, input(place)?)));
+        let inputs = Vec::from_iter(inputs.filter(|_| result.is_some()));
+        let registers = |(operand, format): (Operand, Format)| format.registers(operand).map(move |it| (it, format));
+        let is_written = |(register, _): &(u16, _)| instruction.writes().any(|it| it.registers().contains(register));
+        let (overwritten_inputs, kept_inputs) = inputs.iter().copied().flat_map(registers).partition(is_written);
+        let is_special =
+            |it: &(Operand, Format)| matches!(it.0, Operand::Literal(bits) if it.1.special(bits).is_some());
         Self {
             result,
-            inputs: operands.enumerate().filter_map(|(place, operand)| Some((operand, input(place)?))).collect(),
+            results: result.into_iter().flat_map(|format| registers((instruction.dst, format))).collect(),
+            overwritten_inputs,
+            kept_inputs,
             may_narrow: is_named(instruction, &["v_lshrrev_b32", "v_perm_b32", "v_or_b32", "v_alignbit"]),
             never_starts: ["fp8", "bf8", "f8f6f4", "fp6", "bf6", "fp4", "div_scale"].iter().any(|it| name.contains(it))
-                || instruction.op == Op::V_PACK_B32_F16,
+                || instruction.op == Op::V_PACK_B32_F16
+                || inputs.iter().any(is_special),
         }
     }
+}
+
+#[inline]
+fn special_lanes(registers: &[(u16, Format)], wave: &Wave) -> u64 {
+    registers.iter().fold(0, |lanes, &(register, format)| lanes | format.special_lanes(wave.register(register)))
 }
 
 /// Where a register's special value came from.
@@ -120,31 +150,25 @@ pub(crate) struct Specials {
 }
 
 impl Specials {
-    /// The lanes in which an instruction's inputs are all finite.
-    pub fn finite_lanes(step: &Step, wave: &Wave) -> u64 {
-        let instruction = &step.site.instruction;
-        let signature = step.site.floats.get_or_init(|| Signature::of(instruction));
-        if signature.result.is_none() {
-            return 0;
-        }
-        let special = signature.inputs.iter().fold(0, |lanes, &(operand, format)| match operand {
-            Operand::Literal(bits) => lanes | format.special_lanes(&[bits]),
-            _ => format.registers(operand).fold(lanes, |lanes, it| lanes | format.special_lanes(wave.register(it))),
-        });
-        if signature.never_starts || special != 0 && mixes_lanes(instruction) { 0 } else { !special }
+    /// The lanes in which an input that the instruction will overwrite is special. Other inputs can wait until needed.
+    #[inline]
+    pub fn before_arithmetic(signature: &Signature, wave: &Wave) -> u64 {
+        special_lanes(&signature.overwritten_inputs, wave)
     }
 
-    pub fn after_arithmetic(&mut self, step: &Step, wave: &Wave, finite_lanes: u64) {
-        let instruction = &step.site.instruction;
-        let Some(signature) = step.site.floats.get().filter(|it| it.result.is_some() || !self.marks.is_empty()) else {
-            return;
-        };
-        let is_ordinary = |format: Format| {
-            format.registers(instruction.dst).all(|register| format.special_lanes(wave.register(register)) == 0)
-        };
-        if self.marks.is_empty() && signature.result.is_some_and(is_ordinary) {
-            return;
+    #[inline]
+    pub fn after_arithmetic(&mut self, step: &Step, signature: &Signature, wave: &Wave, special_before: u64) {
+        if !self.marks.is_empty() || special_lanes(&signature.results, wave) != 0 {
+            self.follow(step, signature, wave, special_before);
         }
+    }
+
+    #[inline(never)]
+    fn follow(&mut self, step: &Step, signature: &Signature, wave: &Wave, special_before: u64) {
+        let instruction = &step.site.instruction;
+        let special = special_before | special_lanes(&signature.kept_inputs, wave);
+        let finite_lanes =
+            if signature.never_starts || special != 0 && mixes_lanes(instruction) { 0 } else { !special };
         let inherited = instruction.reads().flat_map(Operand::registers).find_map(|it| self.marks.get(&it).copied());
         let lanes = if instruction.obeys_exec() { step.exec } else { u64::MAX };
         for register in instruction.dst.registers() {

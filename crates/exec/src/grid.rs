@@ -84,6 +84,7 @@ impl Workgroup {
         self.id
     }
 
+    #[inline]
     pub fn waves(&self) -> &[Wave] {
         &self.waves[..self.active_waves]
     }

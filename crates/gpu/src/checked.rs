@@ -115,8 +115,11 @@ impl Audit {
 }
 
 fn describe(found: &Found, kernel: &str, places: &mut Places) -> Finding {
-    let mut locate = |Place { pc, instruction, workgroup, wave, lane }| {
-        let (function, line) = places.find(pc);
+    let mut locate = |Place { pc, calls, instruction, workgroup, wave, lane, .. }| {
+        let (function, own_line) = places.find(pc);
+        // Without optimisation, even `__syncthreads` is a call.
+        let mut lines = own_line.clone().into_iter().chain(calls.into_iter().filter_map(|call| places.find(call?).1));
+        let line = lines.find(|line| !line.is_in_toolchain()).or(own_line);
         let (function, offset) = function.map_or((None, pc), |(name, offset)| (Some(printable(&name)), offset));
         let (file, line) = line.map(|line| (line.file, line.line)).unzip();
         Location { file, line, function, offset, instruction: places.text(&instruction), workgroup, wave, lane }

@@ -17,6 +17,7 @@ impl Operand {
     pub const SCC: Operand = Operand::Special(Special::Scc);
 
     /// Empty for a constant.
+    #[inline]
     pub fn registers(self) -> Range<u16> {
         let run = |base: u16, first: u8, count: u8| base + u16::from(first)..base + u16::from(first) + u16::from(count);
         match self {

@@ -15,6 +15,12 @@ pub struct SourceLine {
     pub line: u32,
 }
 
+impl SourceLine {
+    pub fn is_in_toolchain(&self) -> bool {
+        is_toolchain_header(&self.file)
+    }
+}
+
 /// Prints the file's name without its folder, as in `scale.hip:12`.
 impl fmt::Display for SourceLine {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {

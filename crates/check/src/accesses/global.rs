@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use wavetank_exec::{Access, BadAccess, Home, Piece, Reason, Region, Space};
 
-use super::{Shape, Watcher, beyond, first_byte, lane_address};
+use super::{Shape, Watcher, beyond, first_byte, lane_address, runs};
 use crate::Kind;
 use crate::code::Atomic;
 use crate::findings::{Details, bytes};
@@ -18,18 +18,26 @@ impl Watcher<'_, '_> {
         while let Some(&first) = rest.first() {
             let (span, allocation) = self.ledger.around(4 * first.word);
             let known = allocation.map(|it| (it.region, it.is_freed, it.writers));
-            let count = rest.iter().position(|piece| !span.contains(&(4 * piece.word))).unwrap_or(rest.len());
+            // What lies in `inside` needs no closer look.
+            let inside =
+                span.start..known.map_or(span.end, |(region, ..)| region.end().min(span.end)).saturating_sub(3);
+            let outside = |span: &Range<u64>| {
+                let len = span.end.saturating_sub(span.start);
+                rest.iter().position(|piece| (4 * piece.word).wrapping_sub(span.start) >= len)
+            };
+            let near_end = outside(&inside);
+            let count = near_end.and_then(|_| outside(&span)).unwrap_or(rest.len());
             let run;
             (run, rest) = rest.split_at(count.max(1));
             match known {
                 Some((region, true, _)) => self.report_access(Kind::UseAfterFree, shape, first, Reason::Freed(region)),
-                Some((region, false, _)) => self.keep_within(region, shape, run),
+                Some((region, false, _)) if near_end.is_some() => self.keep_within(region, shape, run),
                 None if shape.writes => self.keep_out_of_code(shape, run, &span),
-                None => {}
+                _ => {}
             }
             if let Some((region, false, Writers::Device)) = known {
                 self.track(access, shape, run, region);
-            } else if shape.writes {
+            } else if shape.writes && !self.cargo.is_empty() {
                 run.iter().for_each(|&piece| _ = self.leaves_defined(piece));
             }
             if let Some(standstill) = &mut self.standstill {
@@ -90,7 +98,7 @@ impl Watcher<'_, '_> {
 
     fn track(&mut self, access: &mut Access, shape: Shape, pieces: &[Piece], region: Region) {
         let reads = self.step.site.atomic.map_or(!shape.writes, |atomic| atomic != Atomic::Swap);
-        for run in pieces.chunk_by(|one, other| one.word / WORDS_IN_PAGE == other.word / WORDS_IN_PAGE) {
+        for run in runs(pieces, WORDS_IN_PAGE) {
             let number = run[0].word / WORDS_IN_PAGE;
             let page = self.allocation(region).page(number);
             if reads && run.iter().any(|piece| piece.bytes & !page.written(piece.word) != 0) {

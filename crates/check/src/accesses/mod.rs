@@ -45,6 +45,16 @@ struct Shape {
     writes: bool,
 }
 
+/// Splits pieces where they cross a multiple of so many `words`, a power of two.
+#[inline]
+pub(crate) fn runs(mut pieces: &[Piece], words: u64) -> impl Iterator<Item = &[Piece]> {
+    std::iter::from_fn(move || {
+        let first = pieces.first()?.word;
+        let count = pieces.iter().position(|piece| piece.word ^ first >= words).unwrap_or(pieces.len());
+        pieces.split_off(..count)
+    })
+}
+
 /// The bytes of a piece from `end` on.
 fn beyond(piece: Piece, end: u64) -> u8 {
     piece.bytes & 0xf << end.saturating_sub(4 * piece.word).min(4)

@@ -1,13 +1,11 @@
 //! Compares one access with the records of its dwords, and leaves its own.
 
-use std::ops::Range;
-
 use wavetank_exec::{Access, Piece, Space};
 use wavetank_isa::{Encoding, Operand};
 
-use super::Records;
 use super::order::{Gap, Order, Timeline};
-use super::record::{Record, Stamp};
+use super::record::{Record, Stamp, Visitor};
+use super::shadow::Records;
 use crate::code::{Atomic, Scope, Site, Work};
 use crate::findings::{Details, Step};
 use crate::ledger::Ledger;
@@ -48,9 +46,7 @@ pub(super) struct Judge<'a, 's, 'w, 'm> {
     space: Space,
     access: &'a mut Access<'w, 'm>,
     writes: bool,
-    /// From `own` on, stamps are this workgroup's. Up to `barrier`, they are in its past.
-    own: Stamp,
-    barrier: Stamp,
+    visitor: Visitor,
     /// Neighbouring dwords mostly have the same record. One verdict is for reads, and one for writes.
     last: [(Stamp, u16, Verdict); 2],
 }
@@ -65,46 +61,48 @@ impl<'a, 's, 'w, 'm> Judge<'a, 's, 'w, 'm> {
         access: &'a mut Access<'w, 'm>,
     ) -> Self {
         let own = if space == Space::Lds { Stamp::NONE } else { Stamp::new(order.resumed, 0) };
-        let (barrier, last) = (Stamp::new(order.barrier, 0), [(Stamp::NONE, 0, Verdict::Ordered); 2]);
+        let visitor =
+            Visitor { stamp: Stamp::new(timeline.now, step.wave), own, barrier: Stamp::new(order.barrier, 0) };
+        let last = [(Stamp::NONE, 0, Verdict::Ordered); 2];
         let writes = step.site.work != Work::ScalarLoad && access.is_write();
-        Self { step, timeline, order, ledger, space, access, writes, own, barrier, last }
+        Self { step, timeline, order, ledger, space, access, writes, visitor, last }
     }
 
-    /// `records` are those of `words`, in which all the pieces lie.
-    pub fn visit(&mut self, records: &mut Records, words: Range<u64>, pieces: &[Piece]) {
-        let Records { writes, reads } = records;
+    /// All the pieces lie within `records`.
+    pub fn visit(&mut self, Records { first, writes, reads }: Records, mut pieces: &[Piece]) {
         let (ours, theirs) = if self.writes { (writes, reads) } else { (reads, writes) };
-        if ours.is_empty() {
-            *ours = vec![Record::NONE; (words.end - words.start) as usize].into();
-        }
-        let is_atomic = self.writes && self.step.site.atomic.is_some();
-        let (wave, own, barrier) = (self.step.wave, self.own, self.barrier);
-        let is_past = |it: Stamp| (it == Stamp::NONE) | (it >= own) & ((it < barrier) | (it.wave() == wave));
-        let (stamp, site) = (Stamp::new(self.timeline.now, wave), self.step.site.access_number);
+        let (visitor, site) = (self.visitor, self.step.code.access_number(self.step.id));
         let may_know_more = self.space == Space::Global && self.timeline.has_releases();
-        for &piece in pieces {
-            let index = (piece.word - words.start) as usize;
+        let is_atomic = self.writes && self.step.site.atomic.is_some();
+        loop {
+            pieces = match site {
+                Some(site) if is_atomic => visitor.sweep::<true, false>(site, first, ours, theirs, pieces),
+                Some(site) if self.writes || may_know_more => {
+                    visitor.sweep::<false, false>(site, first, ours, theirs, pieces)
+                }
+                Some(site) => visitor.sweep::<false, true>(site, first, ours, theirs, pieces),
+                None => pieces,
+            };
+            let Some(&piece) = pieces.split_off_first() else { return };
+            let index = (piece.word - first) as usize;
             let (same, opposite) = (ours[index], theirs.get(index).copied().unwrap_or(Record::NONE));
-            let mut stamp = stamp;
+            let mut stamp = visitor.stamp;
             if self.writes {
-                if !is_past(same.stamp()) && self.meet(same, true, piece) {
+                if !visitor.is_after(same) && self.meet(same, true, piece, opposite) {
                     stamp = stamp.replicated();
-                } else if !is_past(opposite.stamp()) {
-                    self.meet(opposite, false, piece);
+                } else if !visitor.is_after(opposite) {
+                    self.meet(opposite, false, piece, Record::NONE);
                 }
                 // Others' atomics do not race with this one, but may with the store before it, so that must be kept.
-                if is_atomic && Some(same.site()) != site && is_past(opposite.stamp()) && self.is_store(same) {
-                    if theirs.is_empty() {
-                        *theirs = vec![Record::NONE; ours.len()].into();
-                    }
+                if is_atomic && Some(same.site()) != site && visitor.is_after(opposite) && self.is_store(same) {
                     theirs[index] = same;
                 }
             } else {
-                if !is_past(opposite.stamp()) && !opposite.stamp().is_replicated() {
-                    self.meet(opposite, true, piece);
+                if !visitor.is_after(opposite) && !opposite.stamp().is_replicated() {
+                    self.meet(opposite, true, piece, Record::NONE);
                 }
                 // A read that may be at the same time as ours is as likely to race with a later write.
-                if !(is_past(same.stamp()) || may_know_more && self.verdict(same, false) == Verdict::Ordered) {
+                if !(visitor.is_after(same) || may_know_more && self.verdict(same, false) == Verdict::Ordered) {
                     continue;
                 }
             }
@@ -114,9 +112,9 @@ impl<'a, 's, 'w, 'm> Judge<'a, 's, 'w, 'm> {
         }
     }
 
-    /// Says whether our write only repeats theirs, which is harmless.
+    /// Says whether our write only repeats theirs, which is harmless. `reader` is the dword's, if both write it.
     #[inline(never)]
-    fn meet(&mut self, record: Record, is_write: bool, piece: Piece) -> bool {
+    fn meet(&mut self, record: Record, is_write: bool, piece: Piece, reader: Record) -> bool {
         if record.bytes() & piece.bytes == 0 {
             return false;
         }
@@ -130,11 +128,19 @@ impl<'a, 's, 'w, 'm> Judge<'a, 's, 'w, 'm> {
                 if are_stores && self.access.changes_nothing(self.space, piece) {
                     return true;
                 }
-                self.report(record, other, piece, gap);
+                if !(are_stores && self.may_be_atomic_variable(reader)) {
+                    self.report(record, other, piece, gap);
+                }
             }
             _ => {}
         }
         false
+    }
+
+    /// Before CDNA3, only its loads show that a variable is atomic.
+    fn may_be_atomic_variable(&self, reader: Record) -> bool {
+        let is_marked = reader.stamp() != Stamp::NONE && self.party(reader, false).site.scope == Scope::Device;
+        is_marked && !self.step.isa.is_cdna3_or_later()
     }
 
     /// A store is among the reads if an atomic has taken its place.
@@ -159,7 +165,7 @@ impl<'a, 's, 'w, 'm> Judge<'a, 's, 'w, 'm> {
     fn weigh(&mut self, record: Record, is_write: bool) -> Verdict {
         let (ours, theirs) = (Party { site: self.step.site, writes: self.writes }, self.party(record, is_write));
         let (wave, stamp) = (self.step.wave, record.stamp());
-        let is_sibling = stamp >= self.own || self.timeline.workgroup_at(stamp.time()) == self.step.workgroup;
+        let is_sibling = stamp >= self.visitor.own || self.timeline.workgroup_at(stamp.time()) == self.step.workgroup;
         let gap = (!is_sibling).then(|| {
             let is_plain = |party: Party| party.site.scope < Scope::Device;
             self.timeline.gap(

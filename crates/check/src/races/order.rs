@@ -44,6 +44,8 @@ struct WaveOrder {
     relayed: [u32; WAVES],
     /// When it, or a wave before it, last read a flag of each channel.
     observed: Option<Box<[u32; CHANNELS]>>,
+    /// It has had a fence since its last write.
+    has_fenced: bool,
 }
 
 impl WaveOrder {
@@ -61,7 +63,7 @@ pub(crate) struct Order {
     pub(super) barrier: u32,
     /// Plain writes from before this time have left its caches.
     flushed: u32,
-    pub(super) has_unflushed_writes: bool,
+    has_unflushed_writes: bool,
     /// It has had a fence that drops stale copies. The usual last-workgroup reduction has it before its atomic, not
     /// after, and that is enough on hardware.
     pub has_invalidated: bool,
@@ -71,6 +73,12 @@ impl Order {
     pub(super) fn forget(&mut self) {
         self.waves.fill(WaveOrder::default());
         (self.resumed, self.barrier, self.flushed) = (0, 0, 0);
+    }
+
+    /// Says whether the write comes just where a release would.
+    pub(super) fn note_write(&mut self, wave: u8) -> bool {
+        self.has_unflushed_writes = true;
+        std::mem::take(&mut self.waves[usize::from(wave)].has_fenced) && self.flushed > 0
     }
 
     pub(super) fn has_seen(&self, wave: u8, other: Stamp) -> bool {
@@ -178,7 +186,8 @@ impl Timeline {
     }
 
     /// The caches are the workgroup's, so one wave's write-back serves for all.
-    pub fn write_back(&mut self, order: &mut Order) {
+    pub fn write_back(&mut self, order: &mut Order, wave: u8) {
+        order.waves[usize::from(wave)].has_fenced = true;
         if std::mem::take(&mut order.has_unflushed_writes) {
             order.flushed = self.tick();
         }

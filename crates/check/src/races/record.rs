@@ -83,3 +83,47 @@ impl Record {
         self.bytes >> 4 | (self.site >> 14 << 4) as u8
     }
 }
+
+/// A wave that is making an access.
+#[derive(Clone, Copy)]
+pub(super) struct Visitor {
+    pub stamp: Stamp,
+    /// From `own` on, stamps are its workgroup's. Up to `barrier`, they are in its past.
+    pub own: Stamp,
+    pub barrier: Stamp,
+}
+
+impl Visitor {
+    /// Whether that is plain to see. Flags may order the two even so.
+    #[inline]
+    pub fn is_after(self, record: Record) -> bool {
+        let it = record.stamp();
+        it == Stamp::NONE || it >= self.own && (it < self.barrier || it.wave() == self.stamp.wave())
+    }
+
+    /// Leaves its records for as long as nothing needs judging, and gives the pieces that remain.
+    /// With `YIELDS`, a record of its own kind that may be at the same time just stays.
+    #[inline(never)]
+    pub fn sweep<'p, const IS_ATOMIC: bool, const YIELDS: bool>(
+        self,
+        site: u16,
+        first: u64,
+        ours: &mut [Record],
+        theirs: &[Record],
+        pieces: &'p [Piece],
+    ) -> &'p [Piece] {
+        for (done, &piece) in pieces.iter().enumerate() {
+            let index = (piece.word - first) as usize;
+            let same = ours[index];
+            if theirs.get(index).is_some_and(|&opposite| !self.is_after(opposite)) || IS_ATOMIC && same.site() != site {
+                return &pieces[done..];
+            }
+            if self.is_after(same) {
+                ours[index] = Record::new(self.stamp, site, piece).after(same);
+            } else if !YIELDS {
+                return &pieces[done..];
+            }
+        }
+        &[]
+    }
+}

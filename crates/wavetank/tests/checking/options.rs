@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use wavetank_testkit::Clang;
+use wavetank_testkit::{Clang, HipKit};
 
 use crate::{flawed, outcome, wavetank};
 
@@ -49,6 +49,19 @@ fn a_finding_says_what_where_and_how_often() {
     assert_eq!(run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"], "lds-race");
     let lines = ["locations", "relatedLocations"].map(|key| result[key].pointer(place).unwrap());
     assert_eq!(lines, [line_of("// early side"), line_of("// late side")]);
+}
+
+#[test]
+fn without_optimisation_a_finding_in_a_header_is_placed_at_its_call() {
+    let (Some(kit), folder) = (HipKit::find(), tempfile::tempdir().unwrap()) else { return };
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/checking/unoptimised.hip");
+    let program = kit.compile(source, &["-O0", "-g", "--offload-arch=gfx942"]);
+    let (_, _, errors) = outcome(wavetank("check --report r.json").arg(program).current_dir(&folder));
+    let report: Value = serde_json::from_slice(&fs::read(folder.path().join("r.json")).unwrap()).unwrap();
+    let found = report["findings"].as_array().unwrap().iter().map(|it| json!([it["kind"], it["at"]["line"]]));
+    let marked = (1..).zip(include_str!("unoptimised.hip").lines());
+    let marked = marked.filter_map(|(number, line)| Some(json!([line.split_once("// <- ")?.1, number])));
+    assert_eq!(Vec::from_iter(found), Vec::from_iter(marked), "{errors}");
 }
 
 #[test]

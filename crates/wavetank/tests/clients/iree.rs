@@ -6,7 +6,7 @@ use assert_cmd::Command;
 use half::f16;
 use wavetank_testkit::{Python, workspace_root};
 
-use crate::{client, client_on};
+use crate::{client, client_under};
 
 /// Multiples of 1/64 up to 1/2 in size, so that their matrix product is exact in any order.
 fn matrix(seed: u64, elements: usize) -> Vec<u8> {
@@ -41,9 +41,12 @@ fn a_matmul_and_a_softmax_match_the_cpu_backend() {
     let expected = evaluate(&python, &for_cpu, client(&python, &runner).arg("--device=local-sync"));
     assert_eq!(expected.len(), 64 * 96);
 
-    for (gpu, processor) in [("mi300x", "gfx942"), ("mi210", "gfx90a")] {
+    for (verb, gpu, processor) in
+        [("run", "mi300x", "gfx942"), ("run", "mi210", "gfx90a"), ("check", "mi300x", "gfx942")]
+    {
         let for_gpu = ["--iree-hal-target-device=hip", &format!("--iree-rocm-target={processor}")];
-        let result = evaluate(&python, &for_gpu, client_on(gpu, &python, &runner).arg("--device=hip"));
+        let mut runner = client_under(&[verb, "--gpu", gpu], &python, &runner);
+        let result = evaluate(&python, &for_gpu, runner.arg("--device=hip"));
         assert_eq!(result.len(), expected.len());
         // The backends differ in how they compute exp, and in the order of each row's sum.
         for (index, (result, expected)) in result.iter().zip(&expected).enumerate() {

@@ -77,6 +77,10 @@ fn cooperative_launches_the_heap_deep_stacks_printf_and_modules_work() {
 fn the_checker_finds_nothing_in_the_runtimes_kernels_or_its_device_library() {
     let (Some(kernels), Some(streams)) = (program("kernels"), program("streams")) else { return };
     wavetank("check", &[]).arg(&kernels).args(["cooperative", "heap", "stack", "modules", "print"]).assert().success();
+    // In another order, waves contend for the packets that go to the host.
+    for options in [&["--gpu", "mi210"][..], &["--gpu", "mi210", "--shuffle", "2"], &["--shuffle", "4"]] {
+        wavetank("check", options).arg(&kernels).args(["heap", "print"]).assert().success();
+    }
     for engines in ["0", "1"] {
         let mut check = wavetank("check", &["-k", "*"]);
         check.arg(&streams).args(STREAM_CHECKS).env("HSA_ENABLE_SDMA", engines).assert().success();

@@ -121,6 +121,21 @@ template <bool bug> bool run() {
 }
 }
 
+PROGRAM(half_atomic_in_pinned_memory) {
+template <bool bug> __global__ void sum(int* totals) {
+  atomicAdd(totals + 64, 1);
+  if (bug) totals[threadIdx.x] += blockIdx.x + 1;  // <- global-race other
+  else atomicAdd(totals + threadIdx.x, blockIdx.x + 1);
+}
+template <bool bug> bool run() {
+  int* totals;
+  HIP(hipHostMalloc(&totals, 65 * sizeof(int)));
+  std::memset(totals, 0, 65 * sizeof(int));
+  sum<bug><<<4, 64>>>(totals);
+  return holds(totals, 64, [](int) { return 10; });
+}
+}
+
 PROGRAM(index_lacks_the_workgroup) {
 template <bool bug> __global__ void number(int* out) {
   out[bug ? threadIdx.x : global_id()] = global_id();  // <- global-race other
@@ -178,6 +193,37 @@ template <bool bug> bool run() {
   int* out = unwritten(64);
   pass<bug><<<2, 64>>>(out, zeros(64), zeros(1));
   return holds(out, 64, identity);
+}
+}
+
+PROGRAM(flag_for_each_lane_without_release) {
+template <bool bug> __global__ void pass(int* out, int* message, int* flags) {
+  if (blockIdx.x == 0) {
+    message[threadIdx.x] = threadIdx.x + 1;  // <- other
+    __hip_atomic_store(flags + threadIdx.x, 1, bug ? __ATOMIC_RELAXED : __ATOMIC_RELEASE, AGENT);
+  } else {
+    while (!__hip_atomic_load(flags + threadIdx.x, __ATOMIC_ACQUIRE, AGENT)) {}
+    int value = message[threadIdx.x];  // <- global-race
+    out[threadIdx.x] = value - 1;
+  }
+}
+template <bool bug> bool run() {
+  int* out = unwritten(64);
+  pass<bug><<<2, 64>>>(out, zeros(64), zeros(64));
+  return holds(out, 64, identity);
+}
+}
+
+PROGRAM(votes_that_are_not_atomic) {
+template <bool bug> __global__ void vote(int* out, int* choice) {
+  if (bug) choice[threadIdx.x] = blockIdx.x;  // <- global-race other
+  else __hip_atomic_store(choice + threadIdx.x, blockIdx.x, __ATOMIC_RELAXED, AGENT);
+  out[global_id()] = bug || __hip_atomic_load(choice + (threadIdx.x ^ 1), __ATOMIC_RELAXED, AGENT) < 4;
+}
+template <bool bug> bool run() {
+  int* out = unwritten(256);
+  vote<bug><<<4, 64>>>(out, zeros(64));
+  return holds(out, 256, [](int) { return 1; });
 }
 }
 
