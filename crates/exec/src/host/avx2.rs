@@ -8,7 +8,7 @@ use super::Pattern;
 use crate::wave::Row;
 
 pub fn is_available() -> bool {
-    has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
+    has!("avx2") && has!("fma") && has!("f16c") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
 }
 
 #[inline(always)]
@@ -18,13 +18,19 @@ fn vectors(row: &Row) -> &[__m256; 8] {
 }
 
 #[inline(always)]
-fn vector(group: &[u32; 8]) -> __m256i {
+pub fn vector(group: &[u32; 8]) -> __m256i {
     // SAFETY: the sizes are equal, and any bits are valid for both.
     unsafe { transmute(*group) }
 }
 
 #[inline(always)]
-fn group(vector: __m256i) -> [u32; 8] {
+pub fn floats(group: &[f32; 8]) -> __m256 {
+    // SAFETY: the sizes are equal, and any bits are valid for both.
+    unsafe { transmute(*group) }
+}
+
+#[inline(always)]
+pub fn group(vector: __m256i) -> [u32; 8] {
     // SAFETY: the sizes are equal, and any bits are valid for both.
     unsafe { transmute(vector) }
 }
@@ -88,6 +94,56 @@ pub fn pattern(offsets: &Row, step: u32) -> Pattern {
         errors = _mm256_or_si256(errors, _mm256_xor_si256(distances(lanes), first));
     }
     if is_zero(errors) { pattern } else { Pattern::Scattered }
+}
+
+#[inline]
+#[target_feature(enable = "avx2,f16c")]
+pub fn widen_halves(words: &[u32; 8]) -> [[f32; 8]; 2] {
+    let lows_first = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
+    let halves = _mm256_permute4x64_epi64::<0xd8>(_mm256_shuffle_epi8(vector(words), lows_first));
+    let (low, high) = (_mm256_castsi256_si128(halves), _mm256_extracti128_si256::<1>(halves));
+    // SAFETY: the sizes are equal, and any bits are valid for both.
+    unsafe { transmute([_mm256_cvtph_ps(low), _mm256_cvtph_ps(high)]) }
+}
+
+/// `to_halves` gets each byte as the high one of sixteen bits.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn widen_bytes(
+    words: &[u32; 8],
+    to_halves: impl Fn(__m256i) -> __m256i,
+    widen: impl Fn(__m128i) -> __m256,
+) -> [[f32; 8]; 4] {
+    let by_byte = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 4, 8, 12, 2, 6, 10, 14, 1, 5, 9, 13, 3, 7, 11, 15));
+    let bytes = _mm256_shuffle_epi8(vector(words), by_byte);
+    // Each half now has bytes 0 and 1, or 2 and 3, of all eight words.
+    let bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 2, 6, 1, 5, 3, 7));
+    let even = to_halves(_mm256_unpacklo_epi8(_mm256_setzero_si256(), bytes));
+    let odd = to_halves(_mm256_unpackhi_epi8(_mm256_setzero_si256(), bytes));
+    let low = |halves| widen(_mm256_castsi256_si128(halves));
+    let high = |halves| widen(_mm256_extracti128_si256::<1>(halves));
+    // SAFETY: the sizes are equal, and any bits are valid for both.
+    unsafe { transmute([low(even), low(odd), high(even), high(odd)]) }
+}
+
+#[inline]
+#[target_feature(enable = "avx2,f16c")]
+pub fn widen_bf8(words: &[u32; 8]) -> [[f32; 8]; 4] {
+    widen_bytes(words, |halves| halves, |halves| _mm256_cvtph_ps(halves))
+}
+
+#[inline]
+#[target_feature(enable = "avx2,f16c")]
+pub fn widen_fp8<const FNUZ: bool>(words: &[u32; 8]) -> [[f32; 8]; 4] {
+    let to_halves = |codes| {
+        let is_nan = match FNUZ {
+            true => _mm256_cmpeq_epi16(codes, _mm256_set1_epi16(i16::MIN)),
+            false => _mm256_cmpeq_epi16(_mm256_slli_epi16::<1>(codes), _mm256_set1_epi16(0x7f << 9)),
+        };
+        _mm256_or_si256(_mm256_andnot_si256(_mm256_set1_epi16(1 << 14), _mm256_srai_epi16::<1>(codes)), is_nan)
+    };
+    let rebias = _mm256_set1_ps(if FNUZ { 128.0 } else { 256.0 });
+    widen_bytes(words, to_halves, |halves| _mm256_mul_ps(_mm256_cvtph_ps(halves), rebias))
 }
 
 /// Transposes the 4 by 4 dwords in each half of four vectors.

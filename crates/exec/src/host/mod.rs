@@ -8,12 +8,14 @@ use std::slice::Iter;
 
 use crate::micro_op::{Args, Cx, Env, Flow, MicroOp};
 use crate::mode::Rounding;
+use crate::number::half;
+use crate::number::minifloat::Format;
 use crate::wave::{LANES, Row, Wave, lanes_of};
 
 /// The vector instructions that handlers use. Every choice gives the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Host {
-    /// Set only where the processor has AVX2, FMA, BMI, LZCNT and POPCNT. A constant inside a handler.
+    /// Set only where the processor has AVX2, FMA, F16C, BMI, LZCNT and POPCNT. A constant inside a handler.
     avx2: bool,
 }
 
@@ -35,6 +37,12 @@ macro_rules! prefer_avx2 {
         }
     };
 }
+
+mod products;
+mod shuffle;
+
+pub(crate) use products::Product;
+pub(crate) use shuffle::Shuffle;
 
 impl Host {
     pub const PORTABLE: Host = Host { avx2: false };
@@ -93,6 +101,41 @@ impl Host {
             (_, true) => Pattern::Consecutive,
             _ => Pattern::Scattered,
         }
+    }
+
+    /// The low and the high f16 of each word. Hosts differ in the NaNs that they give.
+    #[inline(always)]
+    pub(crate) fn widen_halves(self, words: &[u32; 8]) -> [[f32; 8]; 2] {
+        prefer_avx2!(self, avx2::widen_halves(words));
+        let mut values = [[0.0; 8]; 2];
+        for (lane, &word) in words.iter().enumerate() {
+            (values[0][lane], values[1][lane]) = (half::widen(word), half::widen(word >> 16));
+        }
+        values
+    }
+
+    /// The four 8-bit floats of each word. Hosts differ in the NaNs that they give.
+    #[inline(always)]
+    pub(crate) fn widen_bytes(self, words: &[u32; 8], format: Format) -> [[f32; 8]; 4] {
+        match format {
+            Format::BF8 => {
+                prefer_avx2!(self, avx2::widen_bf8(words));
+            }
+            Format::FP8 => {
+                prefer_avx2!(self, avx2::widen_fp8::<false>(words));
+            }
+            Format::FP8_FNUZ => {
+                prefer_avx2!(self, avx2::widen_fp8::<true>(words));
+            }
+            _ => {}
+        }
+        let mut values = [[0.0; 8]; 4];
+        for (byte, values) in values.iter_mut().enumerate() {
+            for lane in 0..8 {
+                values[lane] = format.decode(words[lane] >> (8 * byte));
+            }
+        }
+        values
     }
 
     /// Asks for the cache line at any address, mapped or not.
@@ -272,7 +315,7 @@ fn portable<F: Fn(Cx) -> Flow + Copy>(wave: &mut Wave, env: &mut Env, args: &Arg
     run::<F>(wave, env, args, rest, Host::PORTABLE)
 }
 
-#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt"))]
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt"))]
 fn with_avx2<F: Fn(Cx) -> Flow + Copy>(wave: &mut Wave, env: &mut Env, args: &Args, rest: Iter<MicroOp>) -> Exit {
     run::<F>(wave, env, args, rest, Host { avx2: true })
 }

@@ -1,43 +1,43 @@
 //! Instructions that move data between lanes.
 
+use std::sync::OnceLock;
+
 use wavetank_isa::{Dpp, Op, sreg};
 
 use super::operands::{DESTINATION, Uniform};
 use super::{Lowered, Lowerer};
-use crate::host::Handler;
+use crate::host::{Handler, Shuffle};
 use crate::lanewise::lanes;
 use crate::micro_op::{Args, Cx, Flow, vector_handler};
 use crate::value::{Kind, LaneId, Parameter};
 use crate::wave::{LANES, Row, first_lane, lanes_of};
 
-/// A source lane that does not exist.
-const NO_LANE: u32 = u32::MAX;
-
-/// The lane that each lane reads under a DPP pattern, or `None` for a reserved pattern.
-#[inline(always)]
-fn dpp_sources(control: u32) -> Option<Row> {
-    #[inline(always)]
-    fn each(source: impl Fn(u32) -> u32) -> Option<Row> {
-        Some(Row::from_fn(|lane| source(lane as u32)))
-    }
-    let count = control % 16;
-    let only_if = |exists: bool, lane: u32| if exists { lane } else { NO_LANE };
+/// The lane that `lane` reads under a DPP pattern, if it exists.
+fn dpp_source(lane: u32, control: u16) -> Option<u32> {
+    let count = u32::from(control % 16);
     match control {
-        0x000..=0x0ff => each(|lane| lane & !3 | control >> (lane % 4 * 2) & 3),
-        0x101..=0x10f => each(|lane| only_if(lane % 16 + count < 16, lane + count)),
-        0x111..=0x11f => each(|lane| only_if(lane % 16 >= count, lane.wrapping_sub(count))),
-        0x121..=0x12f => each(|lane| lane & !15 | lane.wrapping_sub(count) & 15),
-        0x130 => each(|lane| only_if(lane < 63, lane + 1)),
-        0x134 => each(|lane| (lane + 1) % 64),
-        0x138 => each(|lane| only_if(lane > 0, lane.wrapping_sub(1))),
-        0x13c => each(|lane| (lane + 63) % 64),
-        0x140 => each(|lane| lane ^ 15),
-        0x141 => each(|lane| lane ^ 7),
-        0x142 => each(|lane| only_if(lane >= 16, (lane & !15).wrapping_sub(1))),
-        0x143 => each(|lane| only_if(lane >= 32, 31)),
-        0x150..=0x15f => each(|lane| lane & !15 | count),
+        0x000..=0x0ff => Some(lane & !3 | u32::from(control) >> (lane % 4 * 2) & 3),
+        0x101..=0x10f => (lane % 16 + count < 16).then_some(lane + count),
+        0x111..=0x11f => (lane % 16 >= count).then(|| lane - count),
+        0x121..=0x12f => Some(lane & !15 | lane.wrapping_sub(count) & 15),
+        0x130 => (lane < 63).then_some(lane + 1),
+        0x134 => Some((lane + 1) % 64),
+        0x138 => lane.checked_sub(1),
+        0x13c => Some((lane + 63) % 64),
+        0x140 => Some(lane ^ 15),
+        0x141 => Some(lane ^ 7),
+        0x142 => (lane & !15).checked_sub(1),
+        0x143 => (lane >= 32).then_some(31),
+        0x150..=0x15f => Some(lane & !15 | count),
         _ => None,
     }
+}
+
+/// For a pattern that is not reserved.
+#[inline(always)]
+fn dpp_shuffle(control: u16) -> &'static Shuffle {
+    static SHUFFLES: [OnceLock<Box<Shuffle>>; 0x160] = [const { OnceLock::new() }; _];
+    SHUFFLES[usize::from(control)].get_or_init(|| Box::new(Shuffle::new(|lane| dpp_source(lane as u32, control))))
 }
 
 /// The lane that `lane` reads under a pattern of `ds_swizzle_b32`.
@@ -53,38 +53,38 @@ fn swizzle_source(lane: u32, pattern: u32) -> u32 {
     lane & 32 | within_half & 31
 }
 
-/// Each lane's value from its source, or zero where that is missing or inactive; and the lanes that found one.
+/// Zeroes the lanes that EXEC has off, which is how other lanes read them.
 #[inline(always)]
-fn gather(cx: &Cx, values: &Row, sources: &Row) -> (Row, u64) {
-    let exec = cx.wave.exec();
-    let halves = [exec as u32, (exec >> 32) as u32];
-    let found = Row::from_fn(|lane| {
-        let half = if sources[lane] < 32 { halves[0] } else { halves[1] };
-        if sources[lane] < 64 { (half.wrapping_shr(sources[lane]) & 1).wrapping_neg() } else { 0 }
-    });
-    let gathered = Row::from_fn(|lane| values[sources[lane] as usize % LANES]);
-    (Row::from_fn(|lane| gathered[lane] & found[lane]), cx.host.collect(&found))
+fn active_only(cx: &Cx, values: &Row) -> Row {
+    let signs = cx.host.expand(cx.wave.exec());
+    Row::from_fn(|lane| values[lane] & (signs[lane] as i32 >> 31) as u32)
 }
 
 impl Lowerer<'_> {
     /// Applies DPP to a source, and narrows the instruction's lanes to those that DPP lets write.
     pub(super) fn move_between_lanes(&mut self, row: u16, dwords: u16, dpp: Dpp) -> Lowered<u16> {
-        if dpp_sources(dpp.control.into()).is_none() {
+        let mask = |test: &dyn Fn(u32) -> bool| (0..64).fold(0, |mask, lane| mask | u64::from(test(lane)) << lane);
+        let sourced = mask(&|lane| dpp_source(lane, dpp.control).is_some());
+        if sourced == 0 {
             return Err(self.unsupported_with("a reserved DPP pattern"));
         }
-        let is_enabled = |lane: &u32| dpp.row_mask >> (lane / 16) & dpp.bank_mask >> (lane / 4 % 4) & 1 != 0;
-        let enabled = (0..64).filter(is_enabled).fold(0, |mask, lane| mask | 1 << lane);
+        let enabled = mask(&|lane| dpp.row_mask >> (lane / 16) & dpp.bank_mask >> (lane / 4 % 4) & 1 != 0);
         let handler = vector_handler!(|cx| {
-            let [control, enabled, _] = cx.args.imm;
-            let sources = dpp_sources(control as u16 as u32).unwrap_or(Row::ZERO);
-            let (values, found) = gather(&cx, cx.source(0), &sources);
+            let ([control, enabled, sourced], exec) = (cx.args.imm, cx.wave.exec());
+            let shuffle = dpp_shuffle(control as u16);
+            let found = if exec == u64::MAX {
+                *cx.wave.row_mut(cx.args.dst) = cx.host.shuffle(cx.source(0), shuffle);
+                sourced
+            } else {
+                *cx.wave.row_mut(cx.args.dst) = cx.host.shuffle(&active_only(&cx, cx.source(0)), shuffle);
+                cx.host.collect(&cx.host.shuffle(&cx.host.expand(exec), shuffle))
+            };
             let reads_zero = if control >> 16 != 0 { u64::MAX } else { 0 };
-            cx.wave.set_pair(cx.args.mask_dst, cx.wave.exec() & enabled & (found | reads_zero));
-            *cx.wave.row_mut(cx.args.dst) = values;
+            cx.wave.set_pair(cx.args.mask_dst, exec & enabled & (found | reads_zero));
             Flow::Next
         });
         let (moved, mask_dst) = (self.temporary_rows(dwords), self.temporary_pair());
-        let imm = [u64::from(dpp.control) | u64::from(dpp.bound_ctrl) << 16, enabled, 0];
+        let imm = [u64::from(dpp.control) | u64::from(dpp.bound_ctrl) << 16, enabled, sourced];
         for dword in 0..dwords {
             self.emit(handler, Args { dst: moved + dword, src: [row + dword; 4], mask_dst, imm, ..Args::default() });
         }
@@ -176,7 +176,10 @@ impl Lowerer<'_> {
             })
         } else {
             vector_handler!(|cx| {
-                let (values, _) = gather(&cx, cx.source(0), cx.source(1));
+                let values = match cx.wave.exec() {
+                    u64::MAX => cx.host.permute(cx.source(0), cx.source(1)),
+                    _ => cx.host.permute(&active_only(&cx, cx.source(0)), cx.source(1)),
+                };
                 cx.finish(&values)
             })
         };

@@ -126,13 +126,9 @@ impl Lowerer<'_> {
             Summation::Fused if layout.element == Element::F32 && self.context.mode.flushes_inputs(Kind::F32) => {
                 self.emit(unpack::flush(), args);
             }
-            Summation::Integer | Summation::Fused => {}
+            Summation::Integer | Summation::Fused | Summation::Aligned => {}
             Summation::Exact => self.emit(unpack::survey(), args),
             Summation::Pairwise => self.emit(unpack::flush(), args),
-            Summation::Aligned => {
-                self.emit(unpack::survey(), args);
-                self.emit(aligned::split(), args);
-            }
             Summation::Scaled => {
                 const UNIT_SCALE: Operand = Operand::Literal(127);
                 let (scale, first_bit) = match fields.scale[side as usize] {
@@ -159,9 +155,10 @@ impl Lowerer<'_> {
     fn double_matrix(&mut self, shape: &Shape, fields: &MatrixFields, dst: u16) -> Lowered {
         let mut args = Args { dst, ..Args::default() };
         for side in 0..2 {
-            // Copied, as C may be about to overwrite them.
             let from = self.registers(self.instruction.src[side], 2)?;
-            args.src[side] = self.temporary_rows(2);
+            // Copied if C is about to overwrite it.
+            let overlaps = from < dst + shape.result_rows() && dst < from + 2;
+            args.src[side] = if overlaps { self.temporary_rows(2) } else { from };
             self.copy_matrix_rows(args.src[side], from, 2);
         }
         self.copy_accumulator(dst, shape.result_rows(), Kind::F64)?;

@@ -1,8 +1,7 @@
 //! CDNA3: a group of products is aligned to its largest exponent and summed in fixed point.
 
-use super::tile::{Tile, tile_handler};
-use super::unpack::spans;
-use super::workspace::{SPAN, Span, workspace_handler};
+use super::tile::{Sums, Tile, product, update};
+use super::workspace::{Panel, SPAN, Span, workspace_handler};
 use crate::host::Handler;
 use crate::number::Float;
 
@@ -38,40 +37,60 @@ fn with_sign(magnitude: i32, of: f32) -> i32 {
     if of.is_negative() { -magnitude } else { magnitude }
 }
 
-/// Fills a panel's significands and exponents. The immediate is the exponent of the format's denormals.
-pub(crate) fn split() -> Handler {
+/// Fills a panel's significands and exponents. `least` is the exponent of the format's denormals.
+#[inline(always)]
+fn split(panel: &mut Panel, spans: usize, least: i32) {
+    let (significands, exponents) = (panel.significands.as_flattened_mut(), panel.exponents.as_flattened_mut());
+    for (index, &value) in panel.values[..spans].as_flattened().iter().enumerate() {
+        let (magnitude, exponent) = parts(value);
+        let lift = (least - exponent).max(0);
+        significands[index] = with_sign(shift_down(magnitude, FRACTION_BITS / 2 + lift), value);
+        exponents[index] = if magnitude == 0 { ZERO_EXPONENT } else { exponent + lift };
+    }
+}
+
+pub(crate) fn handler<const GROUP: usize, const SPARSE: bool>() -> Handler {
     workspace_handler!(|cx, workspace| {
-        let (panel, least) = (workspace.panel(cx.args.dst), cx.args.imm[0] as i32);
-        let (significands, exponents) = (panel.significands.as_flattened_mut(), panel.exponents.as_flattened_mut());
-        for (index, &value) in panel.values[..spans(cx.args)].as_flattened().iter().enumerate() {
-            let (magnitude, exponent) = parts(value);
-            let lift = (least - exponent).max(0);
-            significands[index] = with_sign(shift_down(magnitude, FRACTION_BITS / 2 + lift), value);
-            exponents[index] = if magnitude == 0 { ZERO_EXPONENT } else { exponent + lift };
+        let least = [cx.args.imm[0] as i32, cx.args.imm[1] as i32];
+        if let Some(product) = product::<SPARSE>(cx.wave, cx.args, workspace)
+            && cx.host.add_aligned::<GROUP>(product, least)
+        {
+            return;
         }
+        let [_, width, terms, _] = cx.args.src.map(usize::from);
+        for (side, panel) in workspace.panels.iter_mut().enumerate() {
+            let spans = (width * terms / SPAN) << (side * usize::from(SPARSE));
+            panel.survey(spans);
+            split(panel, spans, least[side]);
+        }
+        update(
+            cx,
+            workspace,
+            #[inline(always)]
+            |tile, sums| {
+                add_groups::<GROUP, SPARSE>(tile, sums);
+            },
+        );
     })
 }
 
-/// The panels must have been split and surveyed.
-pub(crate) fn handler<const GROUP: usize, const SPARSE: bool>() -> Handler {
-    tile_handler!(SPARSE, |tile, sums, _| {
-        for group in 0..tile.terms / GROUP {
-            for (row, sums) in sums.iter_mut().enumerate() {
-                let first = group * GROUP;
-                let products = if GROUP == INTERLEAVED {
-                    merge(
-                        &add_products::<8, SPARSE>(tile, row, first, 2),
-                        &add_products::<8, SPARSE>(tile, row, first + 1, 2),
-                    )
-                } else {
-                    add_products::<GROUP, SPARSE>(tile, row, first, 1)
-                };
-                let rounded = accumulate(&products, sums, GROUP == INTERLEAVED);
-                *sums =
-                    if tile.is_extreme() { mend_infinities(tile, row, first, GROUP, *sums, rounded) } else { rounded };
-            }
+#[inline(always)]
+fn add_groups<const GROUP: usize, const SPARSE: bool>(tile: Tile<SPARSE>, sums: &mut Sums<f32>) {
+    for group in 0..tile.terms / GROUP {
+        for (row, sums) in sums.iter_mut().enumerate() {
+            let first = group * GROUP;
+            let products = if GROUP == INTERLEAVED {
+                merge(
+                    &add_products::<8, SPARSE>(tile, row, first, 2),
+                    &add_products::<8, SPARSE>(tile, row, first + 1, 2),
+                )
+            } else {
+                add_products::<GROUP, SPARSE>(tile, row, first, 1)
+            };
+            let rounded = accumulate(&products, sums, GROUP == INTERLEAVED);
+            *sums = if tile.is_extreme() { mend_infinities(tile, row, first, GROUP, *sums, rounded) } else { rounded };
         }
-    })
+    }
 }
 
 /// Each product is cut towards zero.

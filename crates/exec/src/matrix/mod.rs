@@ -3,6 +3,7 @@
 //! `unpack` widens A and B to f32 in the workspace, in order of k, whatever their format and layout. One handler
 //! of `sums`, `exact` or `aligned` then adds their product to the destination, a `tile` at a time. So each format
 //! and each way of rounding is compiled once, and the destination may overlap any source.
+//! Those handlers first offer the usual shapes to `host::products`, which gives the same bits sooner.
 
 pub(crate) mod aligned;
 pub(crate) mod double;

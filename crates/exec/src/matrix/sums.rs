@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::tile::{HEIGHT, Sums, Tile, tile_handler, update_bits};
+use super::tile::{HEIGHT, Sums, Tile, product, tile_handler, update_bits};
 use super::workspace::{SPAN, workspace_handler};
 use crate::host::{Handler, Host};
 use crate::number::Float;
@@ -38,9 +38,13 @@ fn add_exact_product<T: Float>(host: Host) -> impl Fn(T, T, T) -> T {
 /// One fused multiply-add for each term, in order.
 pub(crate) fn fused<const SPARSE: bool>(exact_products: bool) -> Handler {
     if exact_products {
-        tile_handler!(SPARSE, |tile, sums, host| *sums = add_terms(tile, 0..tile.terms, *sums, add_exact_product(host)))
+        tile_handler!(SPARSE, unless Host::add_fused::<false>, |tile, sums, host| {
+            *sums = add_terms(tile, 0..tile.terms, *sums, add_exact_product(host));
+        })
     } else {
-        tile_handler!(SPARSE, |tile, sums, _| *sums = add_terms(tile, 0..tile.terms, *sums, f32::fma))
+        tile_handler!(SPARSE, unless Host::add_fused::<false>, |tile, sums, _| {
+            *sums = add_terms(tile, 0..tile.terms, *sums, f32::fma);
+        })
     }
 }
 
@@ -50,6 +54,11 @@ pub(crate) fn integer<const SPARSE: bool>() -> Handler {
     const BIAS: f32 = (3 << 22) as f32;
     workspace_handler!(|cx, workspace| {
         let host = cx.host;
+        if let Some(product) = product::<SPARSE>(cx.wave, cx.args, workspace)
+            && host.add_fused::<true>(product)
+        {
+            return;
+        }
         update_bits::<SPARSE>(
             cx,
             workspace,
@@ -67,7 +76,7 @@ pub(crate) fn integer<const SPARSE: bool>() -> Handler {
 
 /// CDNA2: a balanced tree over each group of 2 or 4 products, with every denormal flushed.
 pub(crate) fn pairwise<const GROUP: usize>() -> Handler {
-    tile_handler!(false, |tile, sums, _| {
+    tile_handler!(false, unless Host::add_pairwise::<GROUP>, |tile, sums, _| {
         for sum in sums.as_flattened_mut() {
             *sum = sum.flush() + 0.0;
         }

@@ -2,8 +2,10 @@
 
 use super::Shape;
 use super::workspace::{Panel, SPAN, SPANS, Span, Workspace};
+use crate::host::Product;
 use crate::micro_op::{Args, Cx};
 use crate::number::Float;
+use crate::wave::Wave;
 
 pub(super) const HEIGHT: usize = 4;
 
@@ -12,7 +14,24 @@ pub(super) type Sums<T> = [Span<T>; HEIGHT];
 
 /// The arguments of a handler that adds to the result.
 pub(crate) fn args(shape: &Shape, dst: u16) -> Args {
-    Args { dst, src: [shape.size, shape.width(), shape.terms(), shape.result_rows()], ..Args::default() }
+    let imm = [shape.a.min_exponent() as u64, shape.b.min_exponent() as u64, 0];
+    Args { dst, src: [shape.size, shape.width(), shape.terms(), shape.result_rows()], imm, ..Args::default() }
+}
+
+/// The whole of an instruction, if it is of the kind that a host may have its own way with.
+#[inline(always)]
+pub(super) fn product<'a, const SPARSE: bool>(
+    wave: &'a mut Wave,
+    args: &Args,
+    workspace: &'a Workspace,
+) -> Option<Product<'a>> {
+    let [size, width, terms, result_rows] = args.src.map(usize::from);
+    if SPARSE || size != width {
+        return None;
+    }
+    let [a, b] = &workspace.panels;
+    let (a, b) = (&a.values.as_flattened()[..size * terms], &b.values.as_flattened()[..size * terms]);
+    Some(Product { a, b, result: &mut wave.rows[usize::from(args.dst)..][..result_rows] })
 }
 
 /// The rows of A and the columns of B that a tile needs.
@@ -110,10 +129,15 @@ pub(super) fn update<const SPARSE: bool>(cx: Cx, workspace: &Workspace, update: 
     );
 }
 
-/// A handler that updates each tile of an f32 result.
+/// A handler that updates each tile of an f32 result, unless a method of the host does all the work.
 macro_rules! tile_handler {
-    ($sparse:expr, |$tile:ident, $sums:ident, $host:pat_param| $body:expr) => {
+    ($sparse:expr, $(unless $method:path,)? |$tile:ident, $sums:ident, $host:pat_param| $body:expr) => {
         $crate::matrix::workspace::workspace_handler!(|cx, workspace| {
+            $(if let Some(product) = $crate::matrix::tile::product::<{ $sparse }>(cx.wave, cx.args, workspace)
+                && $method(cx.host, product)
+            {
+                return;
+            })?
             let $host = cx.host;
             $crate::matrix::tile::update::<{ $sparse }>(
                 cx,

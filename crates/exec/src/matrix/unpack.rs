@@ -45,7 +45,7 @@ impl Layout {
 
 /// How many spans of a panel an operand fills.
 #[inline(always)]
-pub(super) fn spans(args: &Args) -> usize {
+fn spans(args: &Args) -> usize {
     (usize::from(args.src[1]) * QUARTERS).min(SPANS)
 }
 
@@ -59,6 +59,23 @@ fn places(args: &Args, item: usize) -> [usize; QUARTERS] {
     [place(0), place(1), place(2), place(3)]
 }
 
+/// `widen` gives the `ITEMS` elements in each of eight words.
+#[inline(always)]
+fn widen_words<const ITEMS: usize>(cx: &Cx, panel: &mut Panel, widen: impl Fn(&[u32; 8]) -> [[f32; 8]; ITEMS]) {
+    let per_k = usize::from(cx.args.src[3]) / SPAN;
+    for register in 0..usize::from(cx.args.src[1]) / ITEMS {
+        let quarters = cx.wave.row(cx.args.src[0] + register as u16).groups().as_chunks::<2>().0;
+        for (place, [low, high]) in places(cx.args, register * ITEMS).into_iter().zip(quarters) {
+            let (low, high) = (widen(low), widen(high));
+            for item in 0..ITEMS {
+                let halves = panel.values[(place + item * per_k) % SPANS].as_chunks_mut().0;
+                (halves[0], halves[1]) = (low[item], high[item]);
+            }
+        }
+    }
+}
+
+/// For any format, whether or not its elements straddle registers.
 #[inline(always)]
 fn widen_items<const BITS: usize>(cx: &Cx, panel: &mut Panel, widen: impl Fn(u32) -> f32) {
     for item in 0..usize::from(cx.args.src[1]) {
@@ -78,9 +95,16 @@ fn widen_items<const BITS: usize>(cx: &Cx, panel: &mut Panel, widen: impl Fn(u32
 /// Fills a panel's values. f64 has its own way, in `double`.
 pub(crate) fn values(element: Element) -> Option<Handler> {
     macro_rules! handlers {
-        ($($name:ident => |$bits:ident| $value:expr,)*) => {
+        (
+            words { $($packed:ident => |$host:ident, $words:ident| $values:expr,)* }
+            items { $($name:ident => |$bits:ident| $value:expr,)* }
+        ) => {
             match element {
                 Element::F64 => None,
+                $(Element::$packed => Some(workspace_handler!(|cx, workspace| {
+                    let $host = cx.host;
+                    widen_words(&cx, workspace.panel(cx.args.dst), #[inline(always)] |$words| $values)
+                })),)*
                 $(Element::$name => Some(workspace_handler!(|cx, workspace| {
                     const BITS: usize = Element::$name.bits() as usize;
                     widen_items::<BITS>(&cx, workspace.panel(cx.args.dst), #[inline(always)] |$bits| $value)
@@ -89,18 +113,22 @@ pub(crate) fn values(element: Element) -> Option<Handler> {
         };
     }
     handlers! {
-        F32 => |bits| f32::from_bits(bits),
-        Xf32 => |bits| f32::from_bits(bits & !0x1fff),
-        F16 => |bits| half::widen(bits),
-        Bf16 => |bits| half::widen_bf16(bits),
-        I8 => |bits| f32::from(bits as i8),
-        Fp8Fnuz => |bits| Format::FP8_FNUZ.decode(bits),
-        Bf8Fnuz => |bits| Format::BF8_FNUZ.decode(bits),
-        Fp8 => |bits| Format::FP8.decode(bits),
-        Bf8 => |bits| Format::BF8.decode(bits),
-        Fp6 => |bits| Format::FP6.decode(bits),
-        Bf6 => |bits| Format::BF6.decode(bits),
-        Fp4 => |bits| Format::FP4.decode(bits),
+        words {
+            F16 => |host, words| host.widen_halves(words),
+            Bf8 => |host, words| host.widen_bytes(words, Format::BF8),
+            Fp8 => |host, words| host.widen_bytes(words, Format::FP8),
+            Fp8Fnuz => |host, words| host.widen_bytes(words, Format::FP8_FNUZ),
+        }
+        items {
+            F32 => |bits| f32::from_bits(bits),
+            Xf32 => |bits| f32::from_bits(bits & !0x1fff),
+            Bf16 => |bits| half::widen_bf16(bits),
+            I8 => |bits| f32::from(bits as i8),
+            Bf8Fnuz => |bits| Format::BF8_FNUZ.decode(bits),
+            Fp6 => |bits| Format::FP6.decode(bits),
+            Bf6 => |bits| Format::BF6.decode(bits),
+            Fp4 => |bits| Format::FP4.decode(bits),
+        }
     }
 }
 
@@ -116,15 +144,7 @@ pub(crate) fn flush() -> Handler {
 
 /// Sets a panel's `is_extreme`.
 pub(crate) fn survey() -> Handler {
-    workspace_handler!(|cx, workspace| {
-        let panel = workspace.panel(cx.args.dst);
-        let (mut least, mut greatest) = (u32::MAX, 0);
-        for value in panel.values[..spans(cx.args)].as_flattened() {
-            let magnitude = value.abs().to_bits();
-            (least, greatest) = (least.min(magnitude.wrapping_sub(1)), greatest.max(magnitude));
-        }
-        panel.is_extreme = least < f32::two_to(-63).to_bits() || greatest >= f32::two_to(63).to_bits();
-    })
+    workspace_handler!(|cx, workspace| workspace.panel(cx.args.dst).survey(spans(cx.args)))
 }
 
 /// Fills the positions of a sparse A from its indices, which start at the bit that the immediate gives.

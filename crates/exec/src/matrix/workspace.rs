@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use crate::micro_op::Flow;
+use crate::number::Float;
 use crate::wave::LANES;
 
 /// A quarter of the lanes.
@@ -29,6 +30,19 @@ pub(super) struct Panel {
     pub scales: [f64; LANES],
     /// Whether a product with one of the values may be no f32.
     pub is_extreme: bool,
+}
+
+impl Panel {
+    /// Sets `is_extreme`.
+    #[inline(always)]
+    pub fn survey(&mut self, spans: usize) {
+        let (mut least, mut greatest) = (u32::MAX, 0);
+        for value in self.values[..spans].as_flattened() {
+            let magnitude = value.abs().to_bits();
+            (least, greatest) = (least.min(magnitude.wrapping_sub(1)), greatest.max(magnitude));
+        }
+        self.is_extreme = least < f32::two_to(-63).to_bits() || greatest >= f32::two_to(63).to_bits();
+    }
 }
 
 pub(super) struct Workspace {

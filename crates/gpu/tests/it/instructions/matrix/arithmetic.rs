@@ -20,6 +20,9 @@ pub enum Values {
     Tiny,
     /// Any finite number, and now and then an infinity or a NaN.
     Wild,
+    /// Factors with exponents from `least` to `most`, of which `zeros` in 256 are zero. Accumulators lie on both sides
+    /// of the products, but not below 2^`floor`. `full` factors are positive and have every bit set, for the largest sums.
+    Band { least: i32, most: i32, floor: i32, zeros: u8, full: bool },
 }
 
 fn two_to(power: i32) -> f64 {
@@ -69,6 +72,10 @@ impl Format {
         let Format(exponent_bits, fraction_bits, bias, _) = self;
         let (top, fraction) = ((1 << exponent_bits) - 1, rng.u64(..1 << fraction_bits));
         let is_special = values == Values::Wild && rng.u8(..) < 2;
+        if is_special && [Format::FP8_FNUZ, Format::BF8_FNUZ].contains(&self) {
+            return 0x80;
+        }
+        let is_full = matches!(values, Values::Band { full: true, .. }) && self != Format::F32;
         let (field, fraction) = match values {
             _ if exponent_bits == 0 => (0, fraction),
             Values::Ordinary => (bias + rng.i32(-3..=3), fraction),
@@ -77,9 +84,17 @@ impl Format {
             Values::Tiny => (rng.i32(-2..=3) + bias / 2 * rng.i32(0..=1), fraction),
             Values::Wild if is_special => (top, [0, fraction, (1 << fraction_bits) - 1][rng.usize(..3)]),
             Values::Wild => (rng.i32(0..=top) * rng.i32(2..=4) / 4, fraction),
+            Values::Band { zeros, .. } if rng.u8(..) < zeros => (0, 0),
+            Values::Band { least, most, floor, .. } if self == Format::F32 => {
+                let exponent = rng.i32(2 * least..=2 * most) + rng.i32(-40..=40) / rng.i32(1..=4);
+                (bias + exponent.max(floor), if rng.bool() { fraction } else { fraction >> 21 << 21 })
+            }
+            Values::Band { least, most, .. } => {
+                ((bias + rng.i32(least..=most)).min(top - 1), if is_full { (1 << fraction_bits) - 1 } else { fraction })
+            }
         };
         let magnitude = (field.clamp(0, top) as u64) << fraction_bits | fraction;
-        let code = u64::from(rng.bool()) << (exponent_bits + fraction_bits) | magnitude;
+        let code = u64::from(rng.bool() && !is_full) << (exponent_bits + fraction_bits) | magnitude;
         if is_special || self.decode(code).is_finite() { code } else { self.random(values, rng) }
     }
 

@@ -117,6 +117,12 @@ impl Case {
         case
     }
 
+    pub fn refilled(mut self, values: Values, rng: &mut Rng) -> Case {
+        self.values = values;
+        self.fill(rng);
+        self
+    }
+
     fn result_format(&self) -> Format {
         match self.shape.a {
             Format::F64 => Format::F64,

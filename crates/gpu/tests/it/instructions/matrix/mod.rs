@@ -11,7 +11,7 @@ use wavetank_gpu::{Host, Options};
 use wavetank_isa::{Isa, Op};
 use wavetank_machine::Machine;
 
-use self::arithmetic::Format;
+use self::arithmetic::{Format, Values};
 use self::case::{Case, FILE, Registers};
 use self::layout::Shape;
 use crate::rig::{Rig, words};
@@ -100,6 +100,30 @@ fn results_round_as_the_published_models_do() {
         let is_new = |shape: &Shape| isa != Isa::Gfx950 || !shape.op.exists_on(Isa::Gfx942);
         check(isa, &cases(isa, is_new, 0..VARIANTS), false, false);
         check(isa, &cases(isa, |shape| !is_new(shape), 3..5), false, false);
+    }
+}
+
+/// AVX2 has its own way with single blocks whose factors are from 2^-50 and below 2^25, and accumulators from 2^-100.
+#[test]
+fn rounding_holds_on_both_sides_of_the_limits_of_the_quick_sums() {
+    let band = |least, most, floor, zeros, full| Values::Band { least, most, floor, zeros, full };
+    let bands = [
+        band(0, 0, -100, 0, true),
+        band(0, 1, -100, 0, false),
+        band(-16, -6, -100, 64, false),
+        band(-50, 24, -100, 128, false),
+        band(-50, -49, -100, 192, false),
+        band(23, 24, -100, 192, false),
+        band(-50, -49, -126, 192, false),
+        band(-54, -50, -100, 64, false),
+        band(-50, 40, -100, 192, false),
+    ];
+    let mut rng = Rng::with_seed(1);
+    for isa in [Isa::Gfx90a, Isa::Gfx942] {
+        let is_narrow = |shape: &Shape| ![Format::F64, Format::F32, Format::I8].contains(&shape.a);
+        let plain = cases(isa, |shape| is_narrow(shape) && shape.blocks == 1 && !shape.is_sparse(), 0..bands.len());
+        let cases = plain.into_iter().zip(bands.iter().cycle()).map(|(case, &band)| case.refilled(band, &mut rng));
+        check(isa, &cases.collect::<Vec<_>>(), false, false);
     }
 }
 
