@@ -1,24 +1,29 @@
 //! One GPU: its workers, and the dispatches that they share.
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Condvar, Mutex, OnceLock, mpsc};
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use wavetank_check::Checker;
 use wavetank_exec::{AddressMap, BadDispatch, CodeCache, Dispatch, Grid, Host, Settings};
 use wavetank_isa::{Isa, Setting};
 use wavetank_machine::{KernelResources, Machine};
 
+use crate::board::Board;
 use crate::checked::Auditor;
 use crate::failure::{Failure, FailureKind};
-use crate::job::{Done, Job, Outcome, Running, Statistics};
+use crate::job::{Done, Job, Outcome, Running};
 use crate::platform::Untimed;
 use crate::symbols::{CodeFinder, Symbols};
-use crate::threads::{lock, spawn_quiet};
+use crate::threads::{lock, spawn_quiet, with_default_arithmetic};
 use crate::timed::{Profiler, Timed, Timing};
 use crate::watch::Watch;
-use crate::worker;
+use crate::worker::Worker;
+
+/// How long a caller watches for the workers to finish their last workgroups, before it sleeps.
+const LAST_WORKGROUPS: Duration = Duration::from_micros(200);
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -68,6 +73,8 @@ pub enum StartError {
 pub struct Device {
     pub(crate) shared: Arc<Shared>,
     workers: Mutex<Vec<JoinHandle<()>>>,
+    /// What a caller of `run` works with.
+    guest: Mutex<Option<Worker>>,
     timed: Option<Timed>,
 }
 
@@ -96,22 +103,6 @@ pub(crate) struct Shared {
     pub postings: AtomicU64,
 }
 
-#[derive(Default)]
-pub(crate) struct Board {
-    /// Unfinished dispatches, each with the number of its posting.
-    pub jobs: Vec<(u64, Arc<Job>)>,
-    /// Those that the timing model has, and workers leave alone.
-    pub timed: Vec<Arc<Job>>,
-    pub sleepers: usize,
-    pub closed: bool,
-}
-
-impl Board {
-    pub fn all(&self) -> impl Iterator<Item = &Arc<Job>> {
-        self.jobs.iter().map(|(_, job)| job).chain(&self.timed)
-    }
-}
-
 impl Device {
     /// Fails for a machine whose instruction set we do not execute, or that cannot be timed if it is to be.
     pub fn new(machine: Machine, memory: Arc<AddressMap>, options: Options) -> Result<Device, StartError> {
@@ -138,7 +129,7 @@ impl Device {
             machine,
         });
         let timed = options.timing.map(|timing| Timed::start(shared.clone(), settings, timing)).transpose()?;
-        Ok(Device { shared, workers: Mutex::default(), timed })
+        Ok(Device { shared, workers: Mutex::default(), guest: Mutex::default(), timed })
     }
 
     /// Present if the device predicts time.
@@ -176,7 +167,7 @@ impl Device {
     /// Starts a dispatch, `at` a time of the simulated clock if the device is timed. `done` runs on one of the device's
     /// threads, or before this returns if the dispatch cannot start.
     pub fn submit(&self, dispatch: Dispatch, at: u64, done: impl FnOnce(Outcome) + Send + 'static) -> Running {
-        match self.prepare(dispatch) {
+        match self.prepare(dispatch, 0) {
             Ok((grid, resident)) => {
                 let done = self.shared.recording(&grid, Box::new(done));
                 let make_job = |done: Done| Arc::new(Job::new(grid, resident, self.shared.threads, done));
@@ -196,19 +187,38 @@ impl Device {
         }
     }
 
-    /// Runs a dispatch to its end.
+    /// Runs a dispatch to its end. The caller is one of the threads that work on it, which saves two wake-ups, unless
+    /// another caller is already, or the device must keep its work on one thread.
     pub fn run(&self, dispatch: Dispatch) -> Outcome {
-        let (sender, receiver) = mpsc::channel();
-        let clock = self.timing().map(|timing| &timing.clock);
-        self.submit(dispatch, clock.map_or(0, |clock| clock.now()), move |outcome| _ = sender.send(outcome));
-        let abandoned = |_| Err(self.shared.failure(FailureKind::Cancelled, &dispatch, "was abandoned"));
-        let statistics = receiver.recv().unwrap_or_else(abandoned)?;
+        let (sender, receiver) = mpsc::sync_channel(1);
+        let (clock, done) = (self.timing().map(|timing| &timing.clock), move |outcome| _ = sender.send(outcome));
+        let is_plain = clock.is_none() && self.shared.checker.is_none() && self.shared.shuffle.is_none();
+        let mut outcome = None;
+        if let Some(mut guest) = is_plain.then(|| self.guest.try_lock().ok()).flatten() {
+            self.take_part(&mut guest, dispatch, Box::new(done))?;
+            outcome = watch_for(&receiver);
+        } else {
+            self.submit(dispatch, clock.map_or(0, |clock| clock.now()), done);
+        }
+        let abandoned = || Err(self.shared.failure(FailureKind::Cancelled, &dispatch, "was abandoned"));
+        let statistics = outcome.or_else(|| receiver.recv().ok()).unwrap_or_else(abandoned)?;
         clock.zip(statistics.simulated).into_iter().for_each(|(clock, [_, end])| clock.reach(end));
         Ok(statistics)
     }
 
+    /// Starts a dispatch, and works on it until all its workgroups are handed out.
+    fn take_part(&self, guest: &mut Option<Worker>, dispatch: Dispatch, done: Done) -> Result<(), Box<Failure>> {
+        let (shared, (grid, resident)) = (&*self.shared, self.prepare(dispatch, 1)?);
+        let done = shared.recording(&grid, done);
+        let job = Arc::new(Job::new(grid, resident, shared.threads, done));
+        job.join();
+        shared.post_for(&job, job.useful_threads() - 1);
+        with_default_arithmetic(|| guest.get_or_insert_with(|| Worker::new(shared)).help(shared, job));
+        Ok(())
+    }
+
     /// Also returns how many of the grid's workgroups the machine holds at once.
-    fn prepare(&self, dispatch: Dispatch) -> Result<(Grid, u64), Box<Failure>> {
+    fn prepare(&self, dispatch: Dispatch, guests: u64) -> Result<(Grid, u64), Box<Failure>> {
         let Shared { machine, isa, memory, .. } = &*self.shared;
         let refuse = |reason: BadDispatch| self.shared.bad_dispatch(&dispatch, &reason);
         let grid = Grid::new(dispatch, *isa, machine.lds_bytes(), memory).map_err(refuse)?;
@@ -221,21 +231,21 @@ impl Device {
         if resident == 0 {
             return Err(refuse(BadDispatch::Resources));
         }
-        self.hire(grid.workgroups()).map_err(|error| {
+        self.hire(grid.workgroups(), guests).map_err(|error| {
             self.shared.failure(FailureKind::BadDispatch, &dispatch, &format!("found no thread to run on: {error}"))
         })?;
         Ok((grid, resident))
     }
 
-    /// Starts workers until there is one for each workgroup under way, or as many as allowed.
-    fn hire(&self, workgroups: u64) -> std::io::Result<()> {
+    /// Starts workers until there is a thread for each workgroup under way, or as many as allowed.
+    fn hire(&self, workgroups: u64, guests: u64) -> std::io::Result<()> {
         let mut workers = lock(&self.workers);
-        let wanted = || workgroups.max(1).saturating_add(lock(&self.shared.board).jobs.len() as u64);
-        while workers.len() < self.shared.threads && (workers.len() as u64) < wanted() {
+        let wanted = || workgroups.max(1).saturating_add(lock(&self.shared.board).posted());
+        while workers.len() as u64 + guests < self.shared.threads as u64 && workers.len() as u64 + guests < wanted() {
             let shared = self.shared.clone();
-            match spawn_quiet("wavetank-worker", move || worker::work(&shared)) {
+            match spawn_quiet("wavetank-worker", move || Worker::new(&shared).serve(&shared)) {
                 Ok(worker) => workers.push(worker),
-                Err(error) if workers.is_empty() => return Err(error),
+                Err(error) if workers.is_empty() && guests == 0 => return Err(error),
                 Err(_) => break,
             }
         }
@@ -243,22 +253,14 @@ impl Device {
     }
 }
 
-impl Shared {
-    /// Gives a job to the workers.
-    pub fn post(&self, job: &Arc<Job>) {
-        let mut board = lock(&self.board);
-        board.jobs.push((self.postings.fetch_add(1, Ordering::Release) + 1, job.clone()));
-        let sleepers = board.sleepers;
-        drop(board);
-        (0..job.grid.workgroups().max(1).min(sleepers as u64)).for_each(|_| self.posted.notify_one());
-    }
-
-    /// For a thread that has done its part of a job. The last to leave ends it.
-    pub fn leave(&self, job: &Arc<Job>, finished: u64, statistics: Statistics) {
-        let Some(ending) = job.leave(finished, statistics) else { return };
-        lock(&self.board).jobs.retain(|(_, other)| !Arc::ptr_eq(other, job));
-        let cancelled = || self.failure(FailureKind::Cancelled, job.grid.dispatch(), "was cancelled");
-        (ending.done)(ending.outcome.map_err(|failure| failure.unwrap_or_else(cancelled)));
+fn watch_for(outcome: &mpsc::Receiver<Outcome>) -> Option<Outcome> {
+    let mut started = None;
+    loop {
+        match outcome.try_recv() {
+            Ok(outcome) => return Some(outcome),
+            Err(_) if started.get_or_insert_with(Instant::now).elapsed() > LAST_WORKGROUPS => return None,
+            Err(_) => std::thread::yield_now(),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 use std::time::Instant;
 
 use wavetank_exec::Grid;
@@ -12,7 +12,7 @@ use crate::failure::Failure;
 use crate::threads::lock;
 use crate::watch::Census;
 
-/// The most workgroups that a worker claims at once.
+/// The most workgroups that a worker claims at once, unless it gets through more than that in a slice.
 const MAX_CLAIM: u64 = 64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,19 +47,26 @@ pub(crate) struct Job {
     pub resident: u64,
     /// The user has been told that the dispatch seems stuck.
     pub explained: AtomicBool,
-    /// Counts the slices in which a worker did more than wait.
+    /// Counts the slices in which a worker did more than wait, once one has waited.
     pub useful_slices: AtomicU64,
     pub started: Instant,
     pub census: Census,
     threads: u64,
     stopped: AtomicBool,
     waited: AtomicBool,
-    ledger: Mutex<Ledger>,
+    ledger: Padded<Mutex<Ledger>>,
 }
 
+/// Keeps what is written out of the cache lines that every worker reads. Alignment would make allocation slow.
+#[repr(C)]
+struct Padded<T>([u64; 8], T, [u64; 8]);
+
+#[derive(Default)]
 struct Ledger {
     claimed: u64,
     finished: u64,
+    /// A claim has reached beyond the horizon.
+    ran_ahead: bool,
     workers: usize,
     statistics: Statistics,
     failure: Option<Box<Failure>>,
@@ -75,41 +82,66 @@ pub(crate) struct Ending {
 
 impl Job {
     pub fn new(grid: Grid, resident: u64, threads: usize, done: Done) -> Job {
-        let (statistics, done) = (Statistics::default(), Some(done));
-        let ledger = Mutex::new(Ledger { claimed: 0, finished: 0, workers: 0, statistics, failure: None, done });
+        let ledger = Padded([0; _], Mutex::new(Ledger { done: Some(done), ..Ledger::default() }), [0; _]);
         let (sample, explained, useful_slices, census, stopped, waited) = Default::default();
         let (grid, started, threads) = (Arc::new(grid), Instant::now(), threads as u64);
         Job { grid, sample, resident, explained, useful_slices, started, census, threads, stopped, waited, ledger }
     }
 
+    fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        lock(&self.ledger.1)
+    }
+
+    pub fn useful_threads(&self) -> u64 {
+        self.grid.workgroups().clamp(1, self.threads)
+    }
+
     pub fn join(&self) {
-        lock(&self.ledger).workers += 1;
+        self.ledger().workers += 1;
     }
 
     /// Reports finished workgroups and claims more. `None` when all are handed out.
     ///
     /// Hardware starts workgroups in order as room frees up, so workgroup `n` may start once `n - resident` others
     /// have finished. Until then the range is empty.
-    pub fn claim(&self, finished: u64) -> Option<Range<u64>> {
-        let mut ledger = lock(&self.ledger);
+    ///
+    /// But many workers with short workgroups would then queue here. So a worker with none under way gives its `pace`,
+    /// the number that it finishes in a slice, and gets that many while nothing waits. It must run those beyond the
+    /// [`Self::horizon`] one at a time.
+    pub fn claim(&self, finished: u64, pace: Option<u64>) -> Option<Range<u64>> {
+        let mut ledger = self.ledger();
         ledger.finished += finished;
         let (first, remaining) = (ledger.claimed, self.grid.workgroups() - ledger.claimed);
         // Claims shrink towards the end, so that the workers finish together.
-        let share = (remaining.min(self.resident) / (4 * self.threads)).clamp(1, MAX_CLAIM);
-        ledger.claimed += share.min(remaining).min(ledger.finished + self.resident - first);
+        let share = |workgroups: u64| workgroups / (4 * self.threads);
+        let room = (ledger.finished + self.resident).saturating_sub(first);
+        let usual = share(remaining.min(self.resident)).clamp(1, MAX_CLAIM).min(remaining);
+        let usual = if ledger.ran_ahead && pace.is_some() { usual } else { usual.min(room) };
+        let paced = pace.filter(|_| self.threads > 1 && !self.has_waited()).unwrap_or(0).min(share(remaining));
+        ledger.ran_ahead |= paced > room;
+        ledger.claimed += usual.max(paced);
         (remaining > 0).then_some(first..ledger.claimed)
+    }
+
+    /// Reports finished workgroups, and returns the first that hardware would have no room for yet.
+    pub fn horizon(&self, finished: u64) -> u64 {
+        let mut ledger = self.ledger();
+        ledger.finished += finished;
+        ledger.finished + self.resident
     }
 
     /// The timing model leaves the rest of the workgroups to the workers.
     pub fn hand_over(&self, sample: Sample, statistics: Statistics) {
         self.sample.get_or_init(|| sample);
-        let mut ledger = lock(&self.ledger);
+        let mut ledger = self.ledger();
         (ledger.workers, ledger.statistics) = (ledger.workers - 1, statistics);
     }
 
     /// A worker had nothing to do but wait.
     pub fn note_waiting(&self) {
-        self.waited.store(true, Ordering::Relaxed);
+        if !self.has_waited() {
+            self.waited.store(true, Ordering::Relaxed);
+        }
     }
 
     pub fn has_waited(&self) -> bool {
@@ -117,20 +149,20 @@ impl Job {
     }
 
     pub fn workers(&self) -> usize {
-        lock(&self.ledger).workers
+        self.ledger().workers
     }
 
     pub fn finished(&self) -> u64 {
-        lock(&self.ledger).finished
+        self.ledger().finished
     }
 
     pub fn unclaimed(&self) -> u64 {
-        self.grid.workgroups() - lock(&self.ledger).claimed
+        self.grid.workgroups() - self.ledger().claimed
     }
 
     /// Only the first failure is reported.
     pub fn stop(&self, failure: Option<Box<Failure>>) {
-        let mut ledger = lock(&self.ledger);
+        let mut ledger = self.ledger();
         ledger.failure = ledger.failure.take().or(failure);
         self.stopped.store(true, Ordering::Release);
     }
@@ -141,7 +173,7 @@ impl Job {
 
     /// For a worker that has nothing left to do here, because the job has stopped or is all handed out.
     pub fn leave(&self, finished: u64, statistics: Statistics) -> Option<Ending> {
-        let mut ledger = lock(&self.ledger);
+        let mut ledger = self.ledger();
         ledger.workers -= 1;
         ledger.finished += finished;
         ledger.statistics.waves += statistics.waves;

@@ -1,6 +1,7 @@
 //! The device: workers, dispatches, queues, packets and signals.
 
 mod allocation;
+mod board;
 mod checked;
 mod device;
 pub mod direct;
@@ -10,6 +11,7 @@ mod platform;
 pub mod queue;
 mod stepping;
 mod symbols;
+mod task;
 mod threads;
 mod timed;
 mod watch;

@@ -1,4 +1,4 @@
-//! The hooks of the ROCm runtime's allocators. They only pass calls on, unless the program is being checked.
+//! The hooks of the ROCm runtime. Those of its allocators only pass calls on, unless the program is being checked.
 
 use std::ffi::{CStr, CString, c_int, c_uint, c_void};
 use std::ptr;
@@ -37,6 +37,10 @@ fn find(library: &str, name: &CStr) -> *mut c_void {
 /// Calls a function of the runtime itself.
 macro_rules! real {
     ($library:ident $name:ident($($argument:ident: $type:ty),*)) => {{
+        let missing = if $library == HSA { HSA_NOT_INITIALIZED } else { HIP_NOT_INITIALIZED };
+        real!($library $name($($argument: $type),*) -> c_int).unwrap_or(missing)
+    }};
+    ($library:ident $name:ident($($argument:ident: $type:ty),*) -> $result:ty) => {{
         static REAL: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
         if REAL.load(Ordering::Relaxed).is_null() {
             let name = CStr::from_bytes_with_nul(concat!(stringify!($name), "\0").as_bytes()).unwrap_or_default();
@@ -45,13 +49,28 @@ macro_rules! real {
         let real = REAL.load(Ordering::Relaxed);
         // SAFETY: the symbol is null, or a function with the signature that the runtime's header gives it.
         unsafe {
-            match std::mem::transmute::<*mut c_void, Option<unsafe extern "C" fn($($type),*) -> c_int>>(real) {
-                Some(real) => real($($argument),*),
-                None if $library == HSA => HSA_NOT_INITIALIZED,
-                None => HIP_NOT_INITIALIZED,
-            }
+            let real = std::mem::transmute::<*mut c_void, Option<unsafe extern "C" fn($($type),*) -> $result>>(real);
+            real.map(|real| real($($argument),*))
         }
     }};
+}
+
+/// HIP asks to spin for as long as a kernel runs, which would take a core from the workers. The request is only a hint,
+/// and without it the runtime spins briefly and then sleeps.
+///
+/// # Safety
+/// As for the ROCr function of this name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hsa_signal_wait_scacquire(
+    signal: u64,
+    test: c_int,
+    value: i64,
+    timeout: u64,
+    _: c_int,
+) -> i64 {
+    const BLOCKED: c_int = 0;
+    real!(HSA hsa_signal_wait_scacquire(signal: u64, test: c_int, value: i64, timeout: u64, BLOCKED: c_int) -> i64)
+        .unwrap_or_default()
 }
 
 fn free_now(start: u64) -> c_int {

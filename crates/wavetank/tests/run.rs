@@ -68,6 +68,12 @@ fn the_version_names_the_commit() {
 }
 
 #[test]
+fn a_thread_that_waits_for_a_kernel_sleeps() {
+    let Some(program) = hip_program("sleeps", &["--offload-arch=gfx942"]) else { return };
+    assert_eq!(stdout_of(run(&["--timeout", "60"]).arg(program)), "slept\n".repeat(4));
+}
+
+#[test]
 fn streams_arguments_and_status_pass_through() {
     let mut command = isolated(WAVETANK);
     command.args(["run", "sh", "-c", r#"cat; echo "$0" "$@" >&2; exit 42"#, "--gpu", "--", "a  b"]);

@@ -1,14 +1,15 @@
 //! Checks a launch against the kernel and the machine, and runs it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use wavetank_object::{KernelDescriptor, KernelMetadata};
 
 use super::kernarg::{self, Kernarg};
 use super::module::Module;
 use super::packet::{self, PACKET_SIZE};
-use super::{Argument, Error, Parameter, signature, upload};
-use crate::{Dispatch, FailureKind, Statistics};
+use super::{Argument, Error, Parameter, allocate, signature, upload};
+use crate::threads::lock;
+use crate::{Allocation, Device, Dispatch, FailureKind, Statistics};
 
 /// What LLVM assumes for a stack whose depth it cannot work out.
 pub const DEFAULT_STACK_SIZE: u32 = 16 << 10;
@@ -50,6 +51,30 @@ pub struct Kernel {
     descriptor: KernelDescriptor,
     metadata: Option<KernelMetadata>,
     parameters: Option<Vec<Parameter>>,
+    /// From the last launch. Mapping memory takes a hundred times as long as an empty kernel.
+    spare: Mutex<Option<Staging>>,
+}
+
+/// The memory through which a kernel learns of its launch.
+struct Staging {
+    queue: Allocation,
+    packet: Allocation,
+    kernarg: Option<Allocation>,
+}
+
+impl Staging {
+    fn new(device: &Device) -> Result<Self, Error> {
+        let (queue, packet) = (upload(device, &packet::queue())?, allocate(device, PACKET_SIZE as u64)?);
+        Ok(Self { queue, packet, kernarg: None })
+    }
+
+    /// Returns their address. A read past their end must fault, so the room is of their exact size.
+    fn put_arguments(&mut self, device: &Device, bytes: &[u8]) -> Result<u64, Error> {
+        let fitting = self.kernarg.take().filter(|room| room.len() == bytes.len() as u64);
+        let room = self.kernarg.insert(fitting.map_or_else(|| allocate(device, bytes.len() as u64), Ok)?);
+        room.write(0, bytes).expect("the room is as long as the bytes");
+        Ok(room.address())
+    }
 }
 
 impl Kernel {
@@ -63,6 +88,7 @@ impl Kernel {
             descriptor: kernel.descriptor,
             metadata: kernel.metadata.clone(),
             module,
+            spare: Mutex::default(),
         }
     }
 
@@ -83,14 +109,23 @@ impl Kernel {
     /// Runs the kernel to its end.
     pub fn launch(&self, launch: &Launch) -> Result<Statistics, Error> {
         let device = &self.module.device;
-        let queue = upload(device, &packet::queue())?;
+        let spare = lock(&self.spare).take();
+        let mut staging = spare.map_or_else(|| Staging::new(device), Ok)?;
         let (dispatch, kernarg) = self
-            .prepare(launch, queue.address())
+            .prepare(launch, staging.queue.address())
             .map_err(|problem| Error::Launch(format!("kernel `{}` {problem}", self.name)))?;
-        let (kernarg, packet) = (upload(device, &kernarg)?, upload(device, &[0; PACKET_SIZE])?);
-        let dispatch = Dispatch { kernarg: kernarg.address(), packet: packet.address(), ..dispatch };
-        packet.write(0, &packet::packet(&dispatch, launch.dimensions())).expect("the allocation holds a packet");
-        device.run(dispatch).map_err(|failure| match failure.kind {
+        let kernarg = staging.put_arguments(device, &kernarg)?;
+        let dispatch = Dispatch { kernarg, packet: staging.packet.address(), ..dispatch };
+        staging
+            .packet
+            .write(0, &packet::packet(&dispatch, launch.dimensions()))
+            .expect("the allocation holds a packet");
+        let outcome = device.run(dispatch);
+        // A runtime puts each launch's arguments in a new place, so the timing model must not find them in its caches.
+        if device.timing().is_none() {
+            lock(&self.spare).get_or_insert(staging);
+        }
+        outcome.map_err(|failure| match failure.kind {
             FailureKind::BadDispatch => Error::Launch(failure.to_string()),
             FailureKind::Memory { address, .. } => {
                 Error::Fault { failure, missing_service: kernarg::service_at(address) }

@@ -13,6 +13,7 @@ const READ_POINTER_OFFSET: u64 = 0x80;
 /// How many packets without the barrier bit may overlap.
 const MOST_IN_FLIGHT: usize = 64;
 
+const BARRIER_BIT: u16 = 1 << 8;
 const VENDOR: u32 = 0;
 const INVALID: u16 = 1;
 const KERNEL_DISPATCH: u32 = 2;
@@ -31,7 +32,7 @@ impl Packet {
     }
 
     fn waits_for_earlier_packets(&self) -> bool {
-        bits(self.0[0], 8, 1) != 0
+        self.0[0] as u16 & BARRIER_BIT != 0
     }
 
     fn completion(&self) -> Option<Signal> {
@@ -204,11 +205,10 @@ impl Aql {
         }
         // The program writes the header last, so the rest is whole once the header is valid.
         let header = context.memory().load::<u16>(self.slot(index)).map_err(by("a queue"))?;
-        if header & 0xff == INVALID {
+        if header & 0xff == INVALID || header & BARRIER_BIT != 0 && !self.in_flight.is_empty() {
             return Ok(None);
         }
-        let packet = Packet(context.dwords(self.slot(index)).map_err(by("a queue"))?);
-        Ok((self.in_flight.is_empty() || !packet.waits_for_earlier_packets()).then_some(packet))
+        Ok(Some(Packet(context.dwords(self.slot(index)).map_err(by("a queue"))?)))
     }
 
     fn dispatch(&self, packet: &Packet, index: u64) -> Result<Dispatch, QueueError> {

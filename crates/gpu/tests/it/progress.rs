@@ -45,6 +45,39 @@ fn workgroups_that_spin_on_the_last_resident_one_finish() {
     }
 }
 
+/// By then the workers hold claims far beyond what the machine has room for.
+#[test]
+fn workgroups_that_begin_to_wait_after_many_short_ones_finish() {
+    let source = "
+        kernel void test(global uint *arrived, global uint *runs, ulong first, ulong count) {
+            if (item != 0) return;
+            runs[group] += 1;
+            if (group < first || group >= first + count) return;
+            __atomic_fetch_add(arrived, 1, __ATOMIC_RELEASE);
+            while (__atomic_load_n(arrived, __ATOMIC_ACQUIRE) < count) {}
+        }";
+    let options = Options { threads: NonZeroUsize::new(3).unwrap(), ..Options::default() };
+    let Some(rig) = Rig::with(small_machine(), options) else { return };
+    let (arrived, runs) = (rig.buffer(&[0]), rig.buffer(&vec![0; 100_000]));
+    rig.run(&rig.load(&rig.compile(source, &[])), 100_000, 64, &[arrived.address(), runs.address(), 50_000, 1216]);
+    assert!(words(&runs).iter().all(|&count| count == 1));
+}
+
+#[test]
+fn callers_on_two_threads_may_wait_for_each_other() {
+    let source = "
+        kernel void test(global uint *arrived) {
+            __atomic_fetch_add(arrived, 1, __ATOMIC_RELEASE);
+            while (__atomic_load_n(arrived, __ATOMIC_ACQUIRE) < 2) {}
+        }";
+    let options = Options { threads: NonZeroUsize::MIN, ..Options::default() };
+    let Some(rig) = Rig::with(small_machine(), options) else { return };
+    let (arrived, kernel) = (rig.buffer(&[0]), rig.load(&rig.compile(source, &[])));
+    let (launch, device) = (rig.launch(&kernel, 1, 1, &[arrived.address()]), &rig.device);
+    std::thread::scope(|scope| _ = [(); 2].map(|()| scope.spawn(|| device.run(launch.dispatch).unwrap())));
+    assert_eq!(words(&arrived), [2]);
+}
+
 #[test]
 fn no_more_workgroups_start_than_the_machine_holds() {
     let source = "

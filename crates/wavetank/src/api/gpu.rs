@@ -36,6 +36,8 @@ impl Gpu {
     }
 
     /// Like [`Gpu::new`], on this many host threads. Zero keeps the default.
+    ///
+    /// The thread that runs a launch counts as one. Launches from several threads at once may use one more.
     pub fn with_threads(name_or_path: impl AsRef<OsStr>, threads: usize) -> Result<Self, Error> {
         let refuse = |cause: &dyn fmt::Display| Error::new(ErrorKind::Machine, cause);
         if threads > MAX_THREADS as usize {
