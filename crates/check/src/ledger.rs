@@ -39,6 +39,10 @@ impl Page {
         }
     }
 
+    pub fn is_trusted(&self) -> bool {
+        self.0.is_none()
+    }
+
     pub fn trust(&mut self) {
         self.0 = None;
     }

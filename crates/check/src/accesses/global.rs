@@ -99,8 +99,12 @@ impl Watcher<'_, '_> {
     fn track(&mut self, access: &mut Access, shape: Shape, pieces: &[Piece], region: Region) {
         let reads = self.step.site.atomic.map_or(!shape.writes, |atomic| atomic != Atomic::Swap);
         for run in runs(pieces, WORDS_IN_PAGE) {
-            let number = run[0].word / WORDS_IN_PAGE;
+            let (number, stores_nothing_undefined) =
+                (run[0].word / WORDS_IN_PAGE, !shape.writes || self.cargo.is_empty());
             let page = self.allocation(region).page(number);
+            if page.is_trusted() && stores_nothing_undefined {
+                continue;
+            }
             if reads && run.iter().any(|piece| piece.bytes & !page.written(piece.word) != 0) {
                 self.read_unwritten(access, run, region);
             } else if shape.writes && self.cargo.is_empty() {

@@ -37,13 +37,14 @@ impl Watcher<'_, '_> {
     pub(super) fn in_lds(&mut self, access: &mut Access, shape: Shape, pieces: &mut Vec<Piece>) {
         self.route.is_lds = true;
         let (end, site) = (u64::from(self.lds.bytes), self.step.site);
-        if pieces.iter().fold(0, |last, piece| last.max(piece.word)) >= end / 4 {
-            pieces.retain(|&piece| self.keep_in_lds(shape, piece, end));
-        }
+        // One pass clears nearly every access: it is to whole dwords of the LDS, and reads what has been written.
         let reads = site.atomic.map_or(!shape.writes, |atomic| atomic != Atomic::Swap);
-        let written = &self.lds.written;
-        if reads && pieces.iter().fold(0, |missing, it| missing | it.bytes & !written[it.word as usize]) != 0 {
-            for &piece in pieces.iter() {
+        let (whole, needed) = (&self.lds.written[..end as usize / 4], if reads { 0xf } else { 0 });
+        let is_plain =
+            |it: &Piece| whole.get(it.word as usize).is_some_and(|written| it.bytes & needed & !written == 0);
+        if !pieces.iter().all(is_plain) {
+            pieces.retain(|&piece| self.keep_in_lds(shape, piece, end));
+            for &piece in pieces.iter().filter(|_| reads) {
                 let bytes = piece.bytes & !self.lds.written[piece.word as usize] & !beyond(piece, end);
                 if bytes != 0 {
                     let stored = self.lds.origins.get(&piece.word).copied();
@@ -77,10 +78,11 @@ impl Watcher<'_, '_> {
     }
 
     fn write_lds(&mut self, pieces: &[Piece]) {
+        let is_doubtful = !self.cargo.is_empty();
         for &piece in pieces {
             let written = &mut self.lds.written[piece.word as usize];
             *written |= piece.bytes;
-            if let Some((bytes, origin)) = self.cargo.undefined(piece) {
+            if is_doubtful && let Some((bytes, origin)) = self.cargo.undefined(piece) {
                 *written &= !bytes;
                 self.lds.origins.insert(piece.word, origin);
             }

@@ -97,8 +97,12 @@ impl Visitor {
     /// Whether that is plain to see. Flags may order the two even so.
     #[inline]
     pub fn is_after(self, record: Record) -> bool {
-        let it = record.stamp();
-        it == Stamp::NONE || it >= self.own && (it < self.barrier || it.wave() == self.stamp.wave())
+        self.follows(record.stamp())
+    }
+
+    #[inline]
+    fn follows(self, it: Stamp) -> bool {
+        it >= self.own && (it < self.barrier || it.wave() == self.stamp.wave()) || it == Stamp::NONE
     }
 
     /// Leaves its records for as long as nothing needs judging, and gives the pieces that remain.
@@ -112,14 +116,22 @@ impl Visitor {
         theirs: &[Record],
         pieces: &'p [Piece],
     ) -> &'p [Piece] {
-        for (done, &piece) in pieces.iter().enumerate() {
-            let index = (piece.word - first) as usize;
-            let same = ours[index];
-            if theirs.get(index).is_some_and(|&opposite| !self.is_after(opposite)) || IS_ATOMIC && same.site() != site {
+        // Records are read a field at a time, since putting seven bytes together is slow.
+        for (done, piece) in pieces.iter().enumerate() {
+            let index = piece.word.wrapping_sub(first) as usize;
+            let (same, opposite) = (&mut ours[index], theirs.get(index).map_or(0, |opposite| opposite.stamp));
+            if !self.follows(Stamp(opposite)) || IS_ATOMIC && same.site % MAX_ACCESS_SITES as u16 != site {
                 return &pieces[done..];
             }
-            if self.is_after(same) {
-                ours[index] = Record::new(self.stamp, site, piece).after(same);
+            if self.follows(Stamp(same.stamp)) {
+                let record = Record::new(self.stamp, site, *piece);
+                if piece.bytes == 0xf {
+                    (same.stamp, same.site, same.bytes) = (record.stamp, record.site, record.bytes);
+                } else {
+                    // As a branch, this spares a whole dword the wait for its last record.
+                    std::hint::cold_path();
+                    *same = record.after(*same);
+                }
             } else if !YIELDS {
                 return &pieces[done..];
             }

@@ -2,7 +2,7 @@
 
 use super::access::{Extent, Memory, Part};
 use super::{Mapping, Space};
-use crate::wave::{Wave, lanes_of};
+use crate::wave::{LANES, Wave, lanes_of};
 
 /// The bytes that one lane touches in one aligned dword.
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +53,17 @@ impl Access<'_, '_> {
         let (shape, offsets) = (self.memory.shape, &self.memory.offsets);
         let base = if part.private { 0 } else { part.base.addr() as u64 };
         let (width, words) = (shape.bytes.min(4), shape.words());
+        // Nearly always, each dword of each lane is one whole piece.
+        let skew = offsets.0.iter().chain(&part.deltas[..words]).fold(base as u32, |any, offset| any | offset) % 4;
+        if width == 4 && skew == 0 && part.extent == Extent::Whole {
+            let (first, deltas) = (base / 4, &part.deltas);
+            return match words {
+                1 => list_whole::<1>(first, &offsets.0, deltas, lanes, into),
+                2 => list_whole::<2>(first, &offsets.0, deltas, lanes, into),
+                3 => list_whole::<3>(first, &offsets.0, deltas, lanes, into),
+                _ => list_whole::<4>(first, &offsets.0, deltas, lanes, into),
+            };
+        }
         let mask = (1u8 << width) - 1;
         for lane in lanes_of(lanes) {
             let start = base + u64::from(offsets[lane]);
@@ -96,5 +107,31 @@ impl Access<'_, '_> {
 
     pub fn mapping_at(&self, address: u64) -> Option<Mapping> {
         self.memory.mapping_at(address)
+    }
+}
+
+/// Lists aligned dwords, which count from the `first`.
+fn list_whole<const WORDS: usize>(
+    first: u64,
+    offsets: &[u32; LANES],
+    deltas: &[u32; 4],
+    lanes: u64,
+    into: &mut Vec<Piece>,
+) {
+    let firsts: [u64; WORDS] = std::array::from_fn(|word| first + u64::from(deltas[word] / 4));
+    let of_lane = |lane: usize| -> [Piece; WORDS] {
+        let offset = u64::from(offsets[lane % LANES] / 4);
+        std::array::from_fn(|word| Piece {
+            word: firsts[word] + offset,
+            bytes: 0xf,
+            lane: lane as u8,
+            at: 4 * word as i8,
+        })
+    };
+    // With their number known beforehand, room is made only once.
+    if lanes == u64::MAX {
+        into.extend((0..LANES).flat_map(of_lane));
+    } else {
+        lanes_of(lanes).for_each(|lane| into.extend(of_lane(lane)));
     }
 }
