@@ -114,11 +114,21 @@ pub fn scatter(number: u32, count: u32) -> u32 {
     (((mixed >> 32) * u64::from(count)) >> 32) as u32
 }
 
+/// The quotient and the remainder. Most counts are powers of two, and a division is slow.
+#[inline(always)]
+pub fn divide(number: u32, count: u32) -> (u32, u32) {
+    match count & count.wrapping_sub(1) {
+        0 => (number >> count.trailing_zeros(), number & (count - 1)),
+        _ => (number / count, number % count),
+    }
+}
+
 /// Deals each aligned run of `count` numbers over `0..count`, from a scrambled start. So a stream is spread exactly
 /// evenly, and no stride falls on one place.
 #[inline]
 pub fn deal(number: u32, count: u32) -> u32 {
-    let place = number % count + scatter(number / count, count);
+    let (run, place) = divide(number, count);
+    let place = place + scatter(run, count);
     if place >= count { place - count } else { place }
 }
 

@@ -112,6 +112,7 @@ impl Cost {
     }
 }
 
+#[inline(always)]
 pub fn whole_turns(cycles: u64) -> u64 {
     cycles.next_multiple_of(TURN)
 }

@@ -11,7 +11,7 @@ use wavetank_exec::{AddressMap, Fault, Grid, Runner, WaveSync, Workgroup};
 use wavetank_machine::Machine;
 
 use crate::clock::Clock;
-use crate::cu::{Context, Cu, ScalarCaches, Uncore};
+use crate::cu::{Context, Cu, ScalarCaches, Uncore, warm};
 use crate::dispatcher::Dispatcher;
 use crate::hardware::{Hardware, PIECE, Unmodelled};
 use crate::job::{Job, Jobs};
@@ -69,6 +69,7 @@ impl Gpu {
                 physical: Default::default(),
                 scalar_caches: (0..hardware.scalar_caches).map(|_| ScalarCaches::new(&hardware)).collect(),
                 coalesced: Default::default(),
+                vacant: Vec::new(),
                 exits: Vec::new(),
                 interrupts: Vec::new(),
                 hardware,
@@ -174,8 +175,11 @@ impl Gpu {
         self.uncore.memory.window = self.now.max(self.next / WINDOW * WINDOW);
         self.now = self.uncore.memory.window + WINDOW;
         let cx = &mut Context { uncore: &mut self.uncore, jobs: &mut self.jobs, slice, clock };
-        self.awake.retain(|&cu| {
+        for (turn, &cu) in self.awake.iter().enumerate() {
+            warm(&self.cus, &self.awake[turn..], self.now);
             self.cus[cu].run(self.now, cx);
+        }
+        self.awake.retain(|&cu| {
             self.is_awake[cu] = self.cus[cu].next != u64::MAX;
             self.is_awake[cu]
         });

@@ -17,6 +17,7 @@ mod job;
 mod measurement;
 mod memory;
 mod pipe;
+mod prefetch;
 mod sample;
 mod site;
 

@@ -13,13 +13,14 @@ const QUADS: usize = LANES / QUAD;
 /// The address unit takes this long over a wave, however few lanes are active.
 const LEAST_CYCLES: u32 = 4;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Piece {
     pub place: Place,
     /// A bit for each that is touched.
     pub dwords: u16,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Coalesced {
     /// In the order of the lanes. Only neighbouring lanes merge, so a piece can come again.
     pub pieces: Vec<Piece>,
@@ -42,7 +43,74 @@ pub struct Banking {
     pub set_mask: u64,
 }
 
+/// An instruction's last pattern of addresses. When every lane moves by the same number of lines, only the pieces move.
+pub struct KnownLanes {
+    pattern: Pattern,
+    /// The first lane's line, in pieces.
+    origin: u32,
+    coalesced: Coalesced,
+}
+
+#[derive(PartialEq, Eq)]
+struct Pattern {
+    lanes: u64,
+    bytes: u8,
+    deltas: [u32; 4],
+    /// From the start of the first lane's line.
+    offsets: [u32; LANES],
+}
+
 impl Coalesced {
+    /// Does what `add` does to an empty one, but calls it only if the touch is unlike the known one.
+    #[inline]
+    pub fn recall(
+        &mut self,
+        known: &mut Option<Box<KnownLanes>>,
+        touch: &Touch,
+        (base, home): (u64, Home),
+        banking: Banking,
+        add: impl FnOnce(&mut Coalesced),
+    ) {
+        let &Touch { lanes, bytes, deltas, mut offsets, .. } = touch;
+        let first = offsets[lanes.trailing_zeros() as usize % LANES];
+        let address = base.wrapping_add(first.into());
+        // Further apart, different distances could look alike in 32 bits.
+        if offsets.iter().fold(0, |any, offset| any | offset) >> 30 != 0 || address >> 62 != 0 {
+            return add(self);
+        }
+        let line = address >> banking.line_shift << banking.line_shift;
+        let (origin, shift) = ((line / PIECE) as u32, ((address - line) as u32).wrapping_sub(first));
+        offsets.iter_mut().for_each(|offset| *offset = offset.wrapping_add(shift));
+        let pattern = Pattern { lanes, bytes, deltas, offsets };
+        match known {
+            Some(known) if known.pattern == pattern => {
+                self.copy(&known.coalesced);
+                let moved = origin.wrapping_sub(known.origin);
+                self.pieces
+                    .iter_mut()
+                    .for_each(|it| it.place = Place { piece: it.place.piece.wrapping_add(moved), home });
+            }
+            Some(known) => {
+                add(self);
+                (known.pattern, known.origin) = (pattern, origin);
+                known.coalesced.copy(self);
+            }
+            None => {
+                add(self);
+                known
+                    .insert(Box::new(KnownLanes { pattern, origin, coalesced: Coalesced::default() }))
+                    .coalesced
+                    .copy(self);
+            }
+        }
+    }
+
+    #[inline]
+    fn copy(&mut self, other: &Coalesced) {
+        self.pieces.clone_from(&other.pieces);
+        *self = Coalesced { pieces: std::mem::take(&mut self.pieces), ..*other };
+    }
+
     pub fn clear(&mut self) {
         self.pieces.clear();
         *self = Coalesced { pieces: std::mem::take(&mut self.pieces), ..Coalesced::default() };
@@ -221,6 +289,33 @@ mod tests {
             };
             assert_eq!(pieces.iter().flat_map(dwords_of).collect::<BTreeSet<_>>(), expected);
         }
+    }
+
+    #[test]
+    fn a_recalled_access_is_the_same_as_one_that_is_worked_out() {
+        let (mut random, mut known, mut recalled) = (fastrand::Rng::with_seed(3), None, 0);
+        let banking = Banking { line_shift: 7, set_mask: 3 };
+        for _ in 0..300 {
+            let (bytes, stride) = (random.choice([1, 4, 8, 16]).unwrap(), random.choice([0, 4, 8, 16, 200]).unwrap());
+            let (noise, lanes) =
+                (random.choice([1, 300]).unwrap(), if random.bool() { u64::MAX } else { random.u64(1..) });
+            let offsets: [u32; LANES] = std::array::from_fn(|lane| stride * lane as u32 + random.u32(..noise));
+            for _ in 0..8 {
+                let (base, moved) =
+                    (64 * random.u64(..1 << 34), random.choice([4, 64, 128]).unwrap() * random.u32(..99));
+                let (offsets, deltas) = (offsets.map(|offset| offset + moved), [0, 4, 8, 12]);
+                let touch = Touch { space: Space::Global, write: false, bytes, lanes, base, deltas, offsets };
+                let (mut ours, mut expected) = (Coalesced::default(), Coalesced::default());
+                expected.add(&touch, base, Home::Local, banking);
+                recalled += 1;
+                ours.recall(&mut known, &touch, (base, Home::Local), banking, |ours| {
+                    recalled -= 1;
+                    ours.add(&touch, base, Home::Local, banking);
+                });
+                assert_eq!(ours, expected);
+            }
+        }
+        assert!(recalled > 300, "only {recalled} were recalled");
     }
 
     /// An MI210 moves 59, 7.9 and 3.97 bytes a cycle at these strides of floats, and 31.8, 15.9 and 7.9 at these of doubles.

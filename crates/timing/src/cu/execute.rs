@@ -5,79 +5,84 @@
 
 use wavetank_exec::{Progress, Slice, Space, Status, Touch, Wave, Workgroup};
 
-use super::Context;
 use super::lds::Lds;
 use super::resident::{Executed, Resident};
+use super::{Context, Uncore};
 use crate::cost::{Cost, Effect, LdsAccess};
 use crate::counters::Counter::*;
 use crate::job::Job;
 use crate::site::{Site, SiteId};
 
-/// How far a wave gets ahead, in instructions.
-const MOST_AHEAD: usize = 64;
-
 /// The job has the fault.
 pub struct Faulted;
 
 /// Runs the wave's first instruction that has not run.
-#[inline]
+#[inline(always)]
 pub fn execute(
     wave: &mut Resident,
     workgroup: &mut Workgroup,
     lds: &Lds,
-    cx: &mut Context,
+    (job, uncore, slice): (&mut Job, &mut Uncore, &mut Slice),
 ) -> Result<Executed, Faulted> {
-    let (job, site) = (&mut cx.jobs[wave.job], wave.frontier);
-    let tally = &mut job.sites.all[site].tally;
-    tally.executions += 1;
-    tally.active_lanes += u64::from(workgroup.waves()[wave.number].exec().count_ones());
-    cx.clock.hardware_ids.set(wave.hardware_ids);
-    match cx.slice.step(workgroup, wave.number) {
+    let site = &mut job.sites.all[wave.frontier];
+    site.tally.executions += 1;
+    site.tally.active_lanes += u64::from(count_lanes(workgroup.waves()[wave.number].exec()));
+    match slice.step(workgroup, wave.number) {
         Ok(Progress::Busy | Progress::Finished) => {}
         Ok(Progress::Waiting) => (wave.is_polling, job.has_waited) = (true, true),
-        Ok(Progress::Interrupt(data)) => cx.uncore.interrupts.push(data),
+        Ok(Progress::Interrupt(data)) => uncore.interrupts.push(data),
         Err(fault) => {
             job.fault.get_or_insert(fault);
             return Err(Faulted);
         }
     }
-    let bank_cycles = match job.sites.all[site].cost.effect {
-        Effect::Lds(access) => count_bank_cycles(lds, access, job, site, cx.slice),
+    let bank_cycles = match site.cost.effect {
+        Effect::Lds(access) => count_bank_cycles(lds, access, job, wave.frontier, slice),
         _ => 0,
     };
-    Ok(Executed { site: site as u32, bank_cycles })
+    Ok(Executed { site: wave.frontier as u32, bank_cycles })
+}
+
+/// Baseline x86-64 has no instruction that counts bits.
+#[inline(always)]
+fn count_lanes(mask: u64) -> u32 {
+    if mask == u64::MAX { u64::BITS } else { mask.count_ones() }
 }
 
 /// Goes on from the instruction that has just run, up to one that must wait for its time.
-#[inline]
+#[inline(never)]
 pub fn run_ahead(wave: &mut Resident, workgroup: &mut Workgroup, lds: &Lds, cx: &mut Context) -> Result<(), Faulted> {
+    let job = &mut cx.jobs[wave.job];
+    wave.ahead.clear();
     loop {
         let state = &workgroup.waves()[wave.number];
-        wave.frontier = find_site(wave.job, Some(wave.frontier), state, cx);
-        let effect = cx.jobs[wave.job].sites.all[wave.frontier].cost.effect;
+        wave.frontier = find_site(job, Some(wave.frontier), state, cx.uncore, cx.slice);
+        let effect = &job.sites.all[wave.frontier].cost.effect;
         let is_seen = matches!(effect, Effect::ScalarMemory | Effect::VectorMemory(_) | Effect::Barrier | Effect::End);
-        if is_seen || state.status() != Status::Running || wave.ahead.len() == MOST_AHEAD {
+        if is_seen || state.status() != Status::Running || wave.ahead.is_full() {
             return Ok(());
         }
-        let executed = execute(wave, workgroup, lds, cx)?;
-        wave.ahead.push_back(executed);
+        let executed = execute(wave, workgroup, lds, (job, cx.uncore, cx.slice))?;
+        wave.ahead.push(executed);
     }
 }
 
 /// The site that a wave has come to, from another or at its start.
-#[inline]
-pub fn find_site(job: usize, from: Option<SiteId>, wave: &Wave, cx: &mut Context) -> SiteId {
-    let (pc, hardware) = (wave.pc(), &cx.uncore.hardware);
-    cx.jobs[job].sites.reach(from, pc, || {
-        let instruction = cx.slice.next_instruction(wave);
+#[inline(always)]
+pub fn find_site(job: &mut Job, from: Option<SiteId>, wave: &Wave, uncore: &mut Uncore, slice: &mut Slice) -> SiteId {
+    let pc = wave.pc();
+    job.sites.reach(from, pc, move || {
+        let (instruction, hardware) = (slice.next_instruction(wave), &uncore.hardware);
+        let next_pc = pc.wrapping_add(instruction.map_or(4, |instruction| instruction.size.into()));
         Site {
             pc,
-            physical: pc.wrapping_add(cx.uncore.physical.translate(cx.slice, pc).0),
-            size: instruction.map_or(4, |instruction| instruction.size.into()),
+            next_pc,
+            last_byte: next_pc.wrapping_sub(1).wrapping_add(uncore.physical.translate(slice, pc).0),
             cost: instruction.map_or(Cost::NOTHING, |it| Cost::of(&it, hardware.isa, &hardware.timing)),
             successors: [None; 2],
             tally: Default::default(),
             conflicts: None,
+            lanes: None,
             instruction,
         }
     })

@@ -4,11 +4,12 @@ use wavetank_exec::{LANES, Space, Status, Workgroup};
 use wavetank_tally::Stall;
 
 use super::execute::{Faulted, count_bank_cycles, execute, run_ahead, touches};
-use super::resident::{Operation, PARKED, Slot};
+use super::resident::{Executed, Operation, PARKED, Slot};
 use super::vector_path::Beyond;
-use super::{Context, Cu, Group, Uncore};
-use crate::cost::{Cost, Effect, LdsAccess, TURN, Unit, VectorAccess, Verb, whole_turns};
+use super::{Coalesced, Context, Cu, Group, Uncore};
+use crate::cost::{Cost, Effect, LdsAccess, TURN, UNITS, Unit, VectorAccess, Verb, whole_turns};
 use crate::counters::Counter::*;
+use crate::hardware::Hardware;
 use crate::job::Job;
 use crate::site::{Site, SiteId};
 
@@ -26,44 +27,52 @@ pub enum Sequel {
 }
 
 impl Cu {
-    #[inline]
+    /// Most instructions have run already and concern only their own wave and SIMD.
+    #[inline(always)]
     pub(super) fn issue(&mut self, simd: usize, position: usize, now: u64, cx: &mut Context) -> Sequel {
-        self.try_to_issue(simd, position, now, cx).unwrap_or_else(|Faulted| {
-            self.simds[simd].slots[position].ready = PARKED;
-            Sequel::Stays
-        })
-    }
-
-    #[inline]
-    fn try_to_issue(&mut self, simd: usize, position: usize, now: u64, cx: &mut Context) -> Result<Sequel, Faulted> {
         let super::Simd { slots, free, .. } = &mut self.simds[simd];
         let slot = &mut slots[position];
-        let (id, group, job_number, ran_ahead) =
-            (slot.wave.site, slot.wave.group, slot.wave.job, slot.wave.ahead.pop_front());
+        let (id, job, ran_ahead) = (slot.wave.site, &mut cx.jobs[slot.wave.job], slot.wave.ahead.pop());
+        let site = &mut job.sites.all[id];
+        if ran_ahead.is_none() || !matches!(site.cost.effect, Effect::None | Effect::ScalarResult) {
+            return self.issue_any(simd, position, ran_ahead, now, cx).unwrap_or_else(|Faulted| {
+                self.simds[simd].slots[position].ready = PARKED;
+                Sequel::Stays
+            });
+        }
+        occupy(slot, free, site, now, &cx.uncore.hardware);
+        job.instructions += 1;
+        prepare(self.number, slot, Some(id), job, cx.uncore);
+        Sequel::Stays
+    }
+
+    #[inline(never)]
+    fn issue_any(
+        &mut self,
+        simd: usize,
+        position: usize,
+        ran_ahead: Option<Executed>,
+        now: u64,
+        cx: &mut Context,
+    ) -> Result<Sequel, Faulted> {
+        let super::Simd { slots, free, .. } = &mut self.simds[simd];
+        let slot = &mut slots[position];
+        let (id, group, job_number) = (slot.wave.site, slot.group as usize, slot.wave.job);
+        let job = &mut cx.jobs[job_number];
         let executed = match ran_ahead {
             Some(executed) => executed,
-            None => execute(&mut slot.wave, workgroup(&mut self.groups, group), &self.lds, cx)?,
-        };
-        let job = &mut cx.jobs[job_number];
-        let site = &mut job.sites.all[id];
-        let Cost { unit, cycles, effect } = site.cost;
-        slot.hold(now, contention(unit), site);
-        site.tally.issue_cycles += cycles;
-        job.instructions += 1;
-        slot.ready = now + cycles;
-        match unit {
-            Unit::Internal => {}
-            Unit::VectorAlu | Unit::Matrix => {
-                free[Unit::VectorAlu as usize] = slot.ready;
-                free[Unit::Matrix as usize] = free[Unit::Matrix as usize].max(slot.ready);
+            None => {
+                cx.clock.hardware_ids.set(slot.wave.hardware_ids);
+                execute(&mut slot.wave, workgroup(&mut self.groups, group), &self.lds, (job, cx.uncore, cx.slice))?
             }
-            _ => free[unit as usize] = slot.ready,
-        }
+        };
+        let site = &mut job.sites.all[id];
+        occupy(slot, free, site, now, &cx.uncore.hardware);
+        job.instructions += 1;
 
-        let (timing, mut sequel) = (&cx.uncore.hardware.timing, Sequel::Stays);
+        let (effect, mut sequel) = (site.cost.effect, Sequel::Stays);
         match effect {
-            Effect::None | Effect::Barrier => {}
-            Effect::ScalarResult => slot.wave.scalar_result = now + u64::from(timing.scalar_result_cycles),
+            Effect::None | Effect::ScalarResult | Effect::Barrier => {}
             Effect::Matrix { pipe_cycles } => free[Unit::Matrix as usize] = now + pipe_cycles,
             Effect::Wait { vector, scalar_or_lds } => wait(slot, vector, scalar_or_lds, &mut job.sites.all),
             Effect::Priority(priority) => (slot.wave.priority, sequel) = (priority, Sequel::ChangesPriority),
@@ -82,7 +91,7 @@ impl Cu {
         if ran_ahead.is_none() {
             run_ahead(&mut slot.wave, workgroup(&mut self.groups, group), &self.lds, cx)?;
         }
-        prepare(self.number, slot, Some(id), cx);
+        prepare(self.number, slot, Some(id), &mut cx.jobs[job_number], cx.uncore);
         if matches!(effect, Effect::Barrier) && workgroup(&mut self.groups, group).waves().len() > 1 {
             slot.wave.parked = (std::mem::replace(&mut slot.ready, PARKED), id);
             self.release_barrier(group, now, cx);
@@ -98,7 +107,7 @@ impl Cu {
             return;
         }
         for simd in &mut self.simds {
-            for slot in simd.slots.iter_mut().filter(|slot| slot.ready == PARKED && slot.wave.group == group) {
+            for slot in simd.slots.iter_mut().filter(|slot| slot.ready == PARKED && slot.group as usize == group) {
                 let barrier;
                 (slot.ready, barrier) = slot.wave.parked;
                 slot.hold(time, Stall::Barrier, &mut job.sites.all[barrier]);
@@ -148,7 +157,8 @@ impl Cu {
         let Uncore { memory, physical, coalesced, .. } = &mut *cx.uncore;
         let (mut lds_bytes, mut reaches_scratch) = (None, false);
         coalesced.clear();
-        for touch in touches(cx.slice) {
+        let touches = touches(cx.slice);
+        for touch in touches {
             let (base, home) = match touch.space {
                 Space::Lds => {
                     lds_bytes = Some(touch.bytes);
@@ -162,9 +172,15 @@ impl Cu {
                 }
             };
             reaches_scratch |= touch.space == Space::Scratch;
-            coalesced.add(touch, base, home, self.vector_path.banking());
-            if access.verb == Verb::Atomic {
-                coalesced.count_rounds(touch);
+            let add = |coalesced: &mut Coalesced| {
+                coalesced.add(touch, base, home, self.vector_path.banking());
+                if access.verb == Verb::Atomic {
+                    coalesced.count_rounds(touch);
+                }
+            };
+            match touches {
+                [_] => coalesced.recall(&mut site.lanes, touch, (base, home), self.vector_path.banking(), add),
+                _ => add(coalesced),
             }
         }
         site.tally.scratch_accesses += u64::from(reaches_scratch);
@@ -203,6 +219,29 @@ fn workgroup(groups: &mut [Option<Group>], group: usize) -> &mut Workgroup {
     &mut groups[group].as_mut().expect("a wave's workgroup is in its CU").workgroup
 }
 
+/// Takes up the wave and its unit for as long as an instruction needs to issue.
+#[inline(always)]
+fn occupy(slot: &mut Slot, free: &mut [u64; UNITS], site: &mut Site, now: u64, hardware: &Hardware) {
+    let Cost { unit, cycles, .. } = site.cost;
+    // As `Slot::hold`, with no branch, since the host cannot predict whether the wave had to wait.
+    site.tally.stall_cycles[contention(unit) as usize] +=
+        if now > slot.ready { whole_turns(now) - slot.ready } else { 0 };
+    site.tally.issue_cycles += cycles;
+    slot.ready = now + cycles;
+    match unit {
+        Unit::Internal => {}
+        Unit::VectorAlu | Unit::Matrix => {
+            free[Unit::VectorAlu as usize] = slot.ready;
+            free[Unit::Matrix as usize] = free[Unit::Matrix as usize].max(slot.ready);
+        }
+        _ => free[unit as usize] = slot.ready,
+    }
+    if matches!(site.cost.effect, Effect::ScalarResult) {
+        slot.wave.scalar_result = now + u64::from(hardware.timing.scalar_result_cycles);
+    }
+}
+
+#[inline(always)]
 fn contention(unit: Unit) -> Stall {
     match unit {
         Unit::VectorAlu => Stall::VectorAluBusy,
@@ -221,18 +260,17 @@ fn wait(slot: &mut Slot, vector: usize, scalar_or_lds: usize, sites: &mut [Site]
 }
 
 /// Fetches a wave's next instruction, after the one at `from` or at its start.
-#[inline]
-pub(super) fn prepare(cu: usize, slot: &mut Slot, from: Option<SiteId>, cx: &mut Context) {
-    let Uncore { hardware, memory, scalar_caches, .. } = &mut *cx.uncore;
-    let job = &mut cx.jobs[slot.wave.job];
-    let id = slot.wave.ahead.front().map_or(slot.wave.frontier, |executed| executed.site as SiteId);
+#[inline(always)]
+pub(super) fn prepare(cu: usize, slot: &mut Slot, from: Option<SiteId>, job: &mut Job, uncore: &mut Uncore) {
+    let Uncore { hardware, memory, scalar_caches, .. } = uncore;
+    let id = slot.wave.ahead.first().map_or(slot.wave.frontier, |executed| executed.site as SiteId);
     let (pc, sites) = (job.sites.all[id].pc, &mut job.sites.all);
-    if let Some(branch) = from.map(|from| &mut sites[from]).filter(|from| from.pc.wrapping_add(from.size) != pc) {
+    if let Some(branch) = from.map(|from| &mut sites[from]).filter(|from| from.next_pc != pc) {
         slot.hold(slot.ready + whole_turns(hardware.timing.branch_cycles.into()), Stall::Fetch, branch);
         slot.wave.fetched = u64::MAX;
     }
     let site = &mut sites[id];
-    let last_byte = site.physical.wrapping_add(site.size - 1);
+    let last_byte = site.last_byte;
     if last_byte / FETCH_BYTES != slot.wave.fetched {
         slot.wave.fetched = last_byte / FETCH_BYTES;
         let plan = &hardware.cus[cu];

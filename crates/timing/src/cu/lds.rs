@@ -89,26 +89,28 @@ impl Lds {
 /// share it, and different addresses in one bank take turns.
 fn bank_cycles(touch: &Touch, access: LdsAccess, banks: u32) -> BankCycles {
     let width = (u32::from(touch.bytes) / access.passes).next_power_of_two().max(4);
-    let group_size = (4 * banks / width) as usize;
+    let (group_size, width_shift) = ((4 * banks / width) as usize, width.ilog2());
     let interleaves = width == 16 && !touch.write && banks == 32;
     let mut cycles = BankCycles::default();
     for first in (0..LANES).step_by(group_size) {
-        // For each run of banks as wide as the access: the lanes with distinct addresses there, and all its lanes.
-        let (mut distinct, mut all) = ([0u64; MAX_BANKS], [0u32; MAX_BANKS]);
+        // For each run of banks as wide as the access: the lanes with distinct addresses there, their number, and the
+        // number of all its lanes.
+        let (mut distinct, mut counts) = ([0u64; MAX_BANKS], [[0u8; 2]; MAX_BANKS]);
+        let (mut by_bank, mut by_lane) = (1, 1);
         let lanes = (first..first + group_size).map(|place| if interleaves { wide_read_lane(place) } else { place });
         for lane in lanes.filter(|lane| touch.lanes >> lane & 1 != 0) {
-            let element = touch.offsets[lane] / width;
-            let bank = element as usize % group_size;
+            let element = touch.offsets[lane] >> width_shift;
+            let bank = element as usize & (group_size - 1);
             let mut others = distinct[bank];
-            while others != 0 && touch.offsets[others.trailing_zeros() as usize] / width != element {
+            while others != 0 && touch.offsets[others.trailing_zeros() as usize] >> width_shift != element {
                 others &= others - 1;
             }
             distinct[bank] |= u64::from(others == 0) << lane;
-            all[bank] += 1;
+            let [addresses, all] = &mut counts[bank];
+            (*addresses, *all) = (*addresses + u8::from(others == 0), *all + 1);
+            (by_bank, by_lane) = (u32::from(*addresses).max(by_bank), u32::from(*all).max(by_lane));
         }
-        let by_bank = distinct[..group_size].iter().fold(1, |most, lanes| lanes.count_ones().max(most));
-        let turns =
-            if access.is_atomic { all[..group_size].iter().fold(1, |most, &lanes| lanes.max(most)) } else { by_bank };
+        let turns = if access.is_atomic { by_lane } else { by_bank };
         cycles.total += access.passes * turns;
         cycles.bank_conflicts += access.passes * (by_bank - 1);
         cycles.address_conflicts += access.passes * (turns - by_bank);

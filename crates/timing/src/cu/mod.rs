@@ -10,18 +10,20 @@ mod resident;
 mod room;
 mod scalar_caches;
 mod vector_path;
+mod warm;
 
 use std::cmp::Reverse;
 
 use wavetank_exec::{Slice, Workgroup};
 
-pub use self::coalesce::Coalesced;
+pub use self::coalesce::{Coalesced, KnownLanes};
 pub use self::lds::KnownConflicts;
 use self::lds::Lds;
 use self::resident::{PARKED, Resident, Slot};
 pub use self::room::{Room, Shortage};
 pub use self::scalar_caches::ScalarCaches;
 use self::vector_path::VectorPath;
+pub use self::warm::warm;
 use crate::clock::Clock;
 use crate::cost::{UNITS, Unit, whole_turns};
 use crate::hardware::Hardware;
@@ -36,6 +38,9 @@ pub struct Uncore {
     pub scalar_caches: Vec<ScalarCaches>,
     /// Room for the access that is being issued.
     pub coalesced: Coalesced,
+    /// Room that waves have left, with nothing outstanding.
+    #[expect(clippy::vec_box, reason = "the boxes are what is reused")]
+    pub vacant: Vec<Box<Resident>>,
     /// The waves that have ended since the dispatchers last looked.
     pub exits: Vec<Exit>,
     pub interrupts: Vec<u32>,
@@ -81,6 +86,12 @@ impl Simd {
     fn issue_time(&self, slot: &Slot) -> u64 {
         slot.ready.max(self.free[slot.unit as usize])
     }
+
+    /// Counted from the slot `from`.
+    #[inline(always)]
+    fn first_to_issue(&self, from: usize, now: u64) -> Option<usize> {
+        self.slots[from..].iter().position(|slot| self.issue_time(slot) <= now)
+    }
 }
 
 pub struct Cu {
@@ -123,15 +134,15 @@ impl Cu {
         self.room.take_group(&demand);
         for (number, wave) in workgroup.waves().iter().enumerate() {
             let ((simd, slot), started) = (self.room.take_wave(&demand), whole_turns(start_time()));
-            let entry = execute::find_site(job, None, wave, cx);
+            let entry = execute::find_site(&mut cx.jobs[job], None, wave, cx.uncore, cx.slice);
             let plan = &cx.uncore.hardware.cus[self.number];
             let hardware_id = (slot % 16)
                 | (simd as u32 % 4) << 4
                 | (plan.position as u32 % 16) << 8
                 | (plan.engine as u32 % 8) << 13;
-            let resident = Resident {
+            let mut resident = cx.uncore.vacant.pop().unwrap_or_default();
+            *resident = Resident {
                 job,
-                group,
                 number,
                 slot,
                 hardware_ids: (hardware_id, plan.die as u32),
@@ -145,11 +156,11 @@ impl Cu {
                 scalar_result: 0,
                 parked: (0, 0),
                 is_polling: false,
-                vector: Default::default(),
-                scalar_or_lds: Default::default(),
+                vector: std::mem::take(&mut resident.vector),
+                scalar_or_lds: std::mem::take(&mut resident.scalar_or_lds),
             };
-            let mut slot = Slot { ready: started, unit: Unit::Internal, wave: Box::new(resident) };
-            issue::prepare(self.number, &mut slot, None, cx);
+            let mut slot = Slot { ready: started, unit: Unit::Internal, group: group as u32, wave: resident };
+            issue::prepare(self.number, &mut slot, None, &mut cx.jobs[job], cx.uncore);
             let simd = &mut self.simds[simd];
             simd.next = simd.next.min(slot.ready);
             self.next = self.next.min(slot.ready);
@@ -175,16 +186,16 @@ impl Cu {
     #[inline]
     fn take_turn(&mut self, simd: usize, now: u64, cx: &mut Context) {
         let (mut position, mut reorders) = (0, false);
-        while let Some(slot) = self.simds[simd].slots.get(position) {
-            if self.simds[simd].issue_time(slot) <= now {
-                match self.issue(simd, position, now, cx) {
-                    issue::Sequel::Stays => {}
-                    issue::Sequel::ChangesPriority => reorders = true,
-                    issue::Sequel::Ends => {
-                        let slot = self.simds[simd].slots.remove(position);
-                        cx.uncore.exits.push(self.exit(simd, &slot, slot.ready));
-                        continue;
-                    }
+        while let Some(skipped) = self.simds[simd].first_to_issue(position, now) {
+            position += skipped;
+            match self.issue(simd, position, now, cx) {
+                issue::Sequel::Stays => {}
+                issue::Sequel::ChangesPriority => reorders = true,
+                issue::Sequel::Ends => {
+                    let slot = self.simds[simd].slots.remove(position);
+                    cx.uncore.exits.push(self.exit(simd, &slot, slot.ready));
+                    cx.uncore.vacant.push(slot.wave);
+                    continue;
                 }
             }
             position += 1;
@@ -197,7 +208,7 @@ impl Cu {
     }
 
     fn exit(&self, simd: usize, slot: &Slot, time: u64) -> Exit {
-        Exit { time, cu: self.number, simd, slot: slot.wave.slot, group: slot.wave.group }
+        Exit { time, cu: self.number, simd, slot: slot.wave.slot, group: slot.group as usize }
     }
 
     /// Ends a job's waves where they are.
@@ -210,9 +221,10 @@ impl Cu {
 
     /// A job's workgroups, each with whether a wave of it is polling.
     pub fn workgroups(&self, job: usize) -> impl Iterator<Item = (&Workgroup, bool)> {
-        let waves = || self.simds.iter().flat_map(|simd| &simd.slots).map(|slot| &slot.wave);
+        let slots = || self.simds.iter().flat_map(|simd| &simd.slots);
+        let polls = move |group: usize| slots().any(|slot| slot.group as usize == group && slot.wave.is_polling);
         let groups = self.groups.iter().enumerate().filter_map(|(place, group)| Some((place, group.as_ref()?)));
         let ours = groups.filter(move |(_, group)| group.job == job);
-        ours.map(move |(place, group)| (&group.workgroup, waves().any(|wave| wave.group == place && wave.is_polling)))
+        ours.map(move |(place, group)| (&group.workgroup, polls(place)))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Both treat all memory as the GPU's own: the command processor prefetches kernel arguments wherever they are.
 
-use crate::cache::Cache;
+use crate::cache::{Cache, divide};
 use crate::counters::Counter::{self, *};
 use crate::counters::Counts;
 use crate::hardware::{CuPlan, Hardware, PIECE};
@@ -91,7 +91,7 @@ impl ScalarCaches {
 #[inline]
 fn look_up(cache: &mut Cache<Line>, counters: Counters, place: Place, at: u64, counts: &mut Counts) -> Option<Line> {
     let [requests, hits, misses, duplicates] = counters;
-    let line = cache.find(place.piece % cache.sets(), place.piece).copied();
+    let line = cache.find(divide(place.piece, cache.sets()).1, place.piece).copied();
     counts[requests] += 1;
     counts[line.map_or(misses, |line| if line.ready > at { duplicates } else { hits })] += 1;
     line
