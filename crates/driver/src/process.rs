@@ -56,9 +56,9 @@ impl Driver {
         let origin = file.to_string_lossy();
         let text = fs::read_to_string(&file).map_err(|error| Error::Settings(format!("{origin}: {error}")))?;
         let (machine, _) = Machine::parse(&text, &origin).map_err(|error| Error::Machine(error.to_string()))?;
-        let &Settings { threads, fast_mfma, timing, check, shuffle, .. } = settings;
+        let &Settings { threads, engine, fast_mfma, timing, check, shuffle, .. } = settings;
         let (timing, checker) = (timing.map(Into::into), check.map(|check| Arc::new(Checker::new(check.options))));
-        let options = Options { threads, fast_mfma, timing, checker, shuffle, ..Options::default() };
+        let options = Options { threads, engine, fast_mfma, timing, checker, shuffle, ..Options::default() };
         let kfd = Kfd::new(&machine, &options)?;
         crate::supervision::attach(&settings.supervision, kfd.devices());
         check.iter().for_each(|check| crate::checking::attach(check, &kfd));

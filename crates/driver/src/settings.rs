@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use wavetank_gpu::Timing;
+use wavetank_gpu::{Engine, Timing};
 
 use crate::{CheckSettings, Supervision, report};
 
@@ -16,6 +16,7 @@ pub struct Settings {
     /// The folder that holds [`crate::files`].
     pub files: PathBuf,
     pub threads: NonZeroUsize,
+    pub engine: Engine,
     pub fast_mfma: bool,
     /// With this, the GPUs predict time.
     pub timing: Option<TimingSettings>,

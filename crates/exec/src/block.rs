@@ -17,7 +17,7 @@ use crate::wave::Wave;
 const MAX_INSTRUCTIONS: usize = 256;
 /// Bounds the stack, where handlers call each other.
 const MAX_MICRO_OPS: usize = 320;
-const MATRIX_COST: u64 = 100;
+pub(crate) const MATRIX_COST: u64 = 100;
 const LONGEST_INSTRUCTION: usize = 16;
 
 /// An instruction's place in memory and among the micro-ops. Waits and no-ops have an empty range.
@@ -42,13 +42,16 @@ pub(crate) struct Block {
 }
 
 impl Block {
+    pub fn empty(pc: u64, context: Context) -> Block {
+        Block { pc, context, steps: Vec::new(), surcharge: 0, ops: Vec::new(), refusal: None, code: Vec::new() }
+    }
+
     pub fn new(pc: u64, context: Context, settings: &Settings, memory: &mut Memory) -> Block {
-        let mut block =
-            Block { pc, context, steps: Vec::new(), surcharge: 0, ops: Vec::new(), refusal: None, code: Vec::new() };
+        let mut block = Block::empty(pc, context);
         // Under register indexing the context holds M0, which any instruction may change.
         let limit = if context.mode.indexes_registers() { 1 } else { MAX_INSTRUCTIONS };
         let mut surveyed = Surveyed::NONE;
-        while block.append(settings, memory, &mut surveyed) == Sequel::Continues
+        while block.append(pc.wrapping_add(block.code.len() as u64), settings, memory, &mut surveyed) == Sequel::Continues
             && block.steps.len() < limit
             && block.ops.len() < MAX_MICRO_OPS
         {}
@@ -56,8 +59,8 @@ impl Block {
         block
     }
 
-    fn append(&mut self, settings: &Settings, memory: &mut Memory, surveyed: &mut Surveyed) -> Sequel {
-        let (pc, first_op) = (self.pc.wrapping_add(self.code.len() as u64), self.ops.len());
+    pub fn append(&mut self, pc: u64, settings: &Settings, memory: &mut Memory, surveyed: &mut Surveyed) -> Sequel {
+        let (first_byte, first_op) = (self.code.len(), self.ops.len());
         let fetched = self.fetch(pc, settings, memory);
         let lowered =
             fetched.clone().and_then(|decoded| lower(&decoded, pc, self.context, settings, &mut self.ops, surveyed));
@@ -69,11 +72,20 @@ impl Block {
             Sequel::Ends
         });
         self.ops[first_op..].iter_mut().for_each(|op| op.args.origin = self.steps.len() as u16);
-        let next_pc = self.pc.wrapping_add(self.code.len() as u64);
+        let next_pc = pc.wrapping_add((self.code.len() - first_byte) as u64);
         self.surcharge +=
             if fetched.as_ref().is_ok_and(|decoded| decoded.op.class() == Class::Matrix) { MATRIX_COST } else { 0 };
         self.steps.push(Step { pc, next_pc, instruction: fetched.ok(), ops: first_op..self.ops.len() });
         sequel
+    }
+
+    /// Takes out the only step and its bytes, for a caller that puts steps in an order of its own. The micro-ops stay.
+    pub fn take_last(&mut self) -> (Step, Vec<u8>) {
+        (self.steps.pop().expect("a step was appended"), std::mem::take(&mut self.code))
+    }
+
+    pub fn ops_of(&self, step: &Step) -> &[MicroOp] {
+        &self.ops[step.ops.clone()]
     }
 
     fn fetch(&mut self, pc: u64, settings: &Settings, memory: &mut Memory) -> Result<Instruction, Cause> {

@@ -9,6 +9,7 @@ use crate::block::Block;
 use crate::host::Host;
 use crate::memory::Memory;
 use crate::mode::Mode;
+use crate::native::{Engine, Natives};
 use crate::wave::Wave;
 
 /// Past this many micro-ops, some 400 MB, the cache starts afresh.
@@ -24,6 +25,7 @@ pub struct Settings {
     pub fast_mfma: bool,
     pub watch: Watch,
     pub host: Host,
+    pub engine: Engine,
 }
 
 /// What a step shows of its accesses. One that is watched takes no shortcut.
@@ -38,7 +40,7 @@ pub enum Watch {
 
 impl Settings {
     pub fn new(isa: Isa, host: Host) -> Settings {
-        Settings { isa, sram_ecc: false, fast_mfma: false, watch: Watch::Nothing, host }
+        Settings { isa, sram_ecc: false, fast_mfma: false, watch: Watch::Nothing, host, engine: Engine::default() }
     }
 }
 
@@ -75,6 +77,7 @@ impl Context {
 
 pub struct CodeCache {
     pub(crate) settings: Settings,
+    pub(crate) natives: Natives,
     shelf: Mutex<Shelf>,
 }
 
@@ -89,8 +92,14 @@ impl CodeCache {
     pub fn new(settings: Settings) -> CodeCache {
         CodeCache {
             settings,
+            natives: Natives::default(),
             shelf: Mutex::new(Shelf { blocks: HashMap::new(), micro_ops: 0, next_sweep: FIRST_SWEEP }),
         }
+    }
+
+    /// The bytes of host code that it holds.
+    pub fn compiled_bytes(&self) -> usize {
+        self.natives.size()
     }
 
     /// The block for the code that is at `pc` now.

@@ -17,7 +17,9 @@ mod meaning;
 mod memory;
 mod micro_op;
 mod mode;
+mod native;
 mod number;
+mod recent;
 mod runner;
 mod value;
 mod wave;
@@ -34,6 +36,7 @@ pub use memory::{
     Space, Touch, Word,
 };
 pub use micro_op::Platform;
+pub use native::Engine;
 pub use runner::{Progress, Runner, Slice};
 pub use wave::{LANES, Status, Wave, lanes_of};
 pub use wave_sync::WaveSync;

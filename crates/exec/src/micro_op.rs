@@ -5,6 +5,7 @@ use wavetank_isa::sreg;
 use crate::fault::Cause;
 use crate::host::{Entry, Host};
 use crate::memory::{Memory, Refusal, Shape};
+use crate::native::Form;
 use crate::wave::{Row, Wave, slot};
 use crate::wave_sync::WaveSync;
 
@@ -57,13 +58,14 @@ pub(crate) struct Args {
     /// The instruction's place in its block.
     pub origin: u16,
     pub skips: u16,
+    pub form: Form,
     pub imm: [u64; 3],
 }
 
 impl Default for Args {
     fn default() -> Args {
         let (src, shape) = ([slot::ZERO.into(); 4], Shape::default());
-        Args { dst: 0, src, lanes: sreg::EXEC, mask_dst: slot::TEMPORARY, shape, origin: 0, skips: 0, imm: [0; 3] }
+        Args { dst: 0, src, lanes: sreg::EXEC, mask_dst: slot::TEMPORARY, shape, origin: 0, skips: 0, form: Form::Unknown, imm: [0; 3] }
     }
 }
 

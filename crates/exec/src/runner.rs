@@ -3,24 +3,19 @@
 use std::sync::Arc;
 
 use wavetank_isa::sreg;
+use wavetank_jit::{Frame, Window};
 
 use crate::block::Block;
-use crate::code_cache::{CodeCache, Context, Watch};
+use crate::code_cache::{CodeCache, Watch};
 use crate::fault::{Cause, Fault};
 use crate::grid::Workgroup;
 use crate::host;
 use crate::inspect::Understudy;
 use crate::memory::{Access, AddressMap, Footprint, Mapping, Memory};
 use crate::micro_op::{Env, Flow, Platform};
+use crate::native::Outcome;
+use crate::recent::{Recent, RecentCode};
 use crate::wave::{Status, Wave};
-
-const RECENT_BLOCKS: usize = 1024;
-
-struct Recent {
-    /// The address, the context's key, and the epoch in which the block was last compared with memory.
-    tag: [u64; 3],
-    block: Arc<Block>,
-}
 
 /// Why a workgroup stopped running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,45 +31,32 @@ pub enum Progress {
 
 /// One thread's means of running code. It may change that thread's floating-point environment.
 pub struct Runner {
-    code: Arc<CodeCache>,
-    recent: Box<[Option<Recent>; RECENT_BLOCKS]>,
-    epoch: u64,
+    code: RecentCode,
+    /// For generated code, once there is any.
+    frame: Option<Box<Frame>>,
 }
 
 impl Runner {
     pub fn new(code: Arc<CodeCache>) -> Runner {
         host::reset_arithmetic();
-        Runner { code, recent: Box::new([const { None }; RECENT_BLOCKS]), epoch: 0 }
+        Runner { code: RecentCode::new(code), frame: None }
     }
 
     /// Begins a stretch of work between two safepoints. Nothing can be mapped or unmapped while it lasts.
     ///
     /// Code is compared with memory once in every slice, so no invalidation can be missed.
     pub fn slice<'a>(&'a mut self, memory: &'a AddressMap, platform: &'a dyn Platform) -> Slice<'a> {
-        self.epoch += 1;
-        let memory = Memory::new(memory, self.code.settings.watch == Watch::Footprints);
+        let mut memory = Memory::new(memory, self.code.shared.settings.watch == Watch::Footprints);
+        self.code.shared.natives.drop_unloaded(&mut memory);
+        self.code.distrust();
+        self.frame.iter_mut().for_each(|frame| frame.windows.fill(Window::default()));
         let env = Env { memory, platform, fault: None, interrupt: None };
         Slice { runner: self, env, instructions: 0, surcharge: 0 }
     }
 
     #[inline(always)]
     fn block(&mut self, wave: &Wave, memory: &mut Memory) -> &Arc<Block> {
-        let (pc, key) = (wave.pc, Context::of(wave).key());
-        let place = (pc / 4 + (key >> 48) * 97) as usize % RECENT_BLOCKS;
-        let is_hit = |recent: &Recent| recent.tag[0] == pc && recent.tag[1] == key && recent.tag[2] == self.epoch;
-        if !self.recent[place].as_ref().is_some_and(is_hit) {
-            return self.refill(place, wave, memory);
-        }
-        &self.recent[place].as_ref().expect("it was a hit").block
-    }
-
-    #[cold]
-    fn refill(&mut self, place: usize, wave: &Wave, memory: &mut Memory) -> &Arc<Block> {
-        let (pc, context) = (wave.pc, Context::of(wave));
-        let known = self.recent[place].take().map(|recent| recent.block);
-        let known = known.filter(|block| block.pc == pc && block.context == context && block.is_current(memory));
-        let block = known.unwrap_or_else(|| self.code.block(pc, context, memory));
-        &self.recent[place].insert(Recent { tag: [pc, context.key(), self.epoch], block }).block
+        &self.code.at(wave, memory).block
     }
 }
 
@@ -134,22 +116,51 @@ impl<'a> Slice<'a> {
             if self.spent() >= limit {
                 return Ok(Flow::Next);
             }
-            let block = self.runner.block(wave, &mut self.env.memory);
-            let (flow, number) = block.run(wave, &mut self.env);
-            self.instructions += number as u64;
-            self.surcharge += block.surcharge;
-            if flow == Flow::Jump {
-                self.instructions += 1;
-                continue;
-            }
-            conclude(flow, block, number, wave, &mut self.env, workgroup)?;
-            self.instructions += 1;
-            match flow {
-                Flow::Next => {}
-                Flow::Refetch => self.runner.epoch += 1,
-                _ => return Ok(flow),
+            match self.run_once(wave, limit, workgroup)? {
+                Flow::Next | Flow::Jump => {}
+                Flow::Refetch => self.runner.code.distrust(),
+                flow => return Ok(flow),
             }
         }
+    }
+
+    /// Runs a block, or compiled code for as long as it goes on.
+    #[inline(always)]
+    fn run_once(&mut self, wave: &mut Wave, limit: u64, workgroup: [u32; 3]) -> Result<Flow, Box<Fault>> {
+        let (budget, Runner { code, frame }) = (limit - self.spent(), &mut *self.runner);
+        let Recent { block, native, patience, .. } = code.at(wave, &mut self.env.memory);
+        let Some(native) = native else {
+            if *patience == 0 {
+                code.compile(wave, &mut self.env.memory);
+                return Ok(Flow::Jump);
+            }
+            let (flow, number) = block.run(wave, &mut self.env);
+            *patience = patience.saturating_sub(number as u64 + 1);
+            self.instructions += number as u64;
+            self.surcharge += block.surcharge;
+            conclude(flow, block, number, wave, &mut self.env, workgroup)?;
+            self.instructions += 1;
+            return Ok(flow);
+        };
+        let Outcome { flow, step, instructions, surcharge, misses } =
+            native.run(frame.get_or_insert_with(Frame::new), wave, &mut self.env, budget);
+        self.instructions += instructions;
+        self.surcharge += surcharge;
+        match (step, flow) {
+            (Some(step), _) => {
+                conclude(flow, &native.routine.block, step, wave, &mut self.env, workgroup)?;
+                self.instructions += 1;
+            }
+            (None, Flow::Barrier) => wave.status = Status::AtBarrier,
+            (None, Flow::End) => wave.status = Status::Ended,
+            (None, _) => {}
+        }
+        if misses > 0 && native.routine.note_misses(misses) {
+            let routine = native.routine.clone();
+            code.shared.natives.compile(&routine);
+            code.distrust();
+        }
+        Ok(flow)
     }
 
     /// The instruction that `step` would run, if it decodes.
@@ -239,7 +250,7 @@ impl<'a> Slice<'a> {
         match flow {
             Flow::Interrupt => return Ok(self.interrupt()),
             Flow::Wait | Flow::Retry => return Ok(Progress::Waiting),
-            Flow::Refetch => self.runner.epoch += 1,
+            Flow::Refetch => self.runner.code.distrust(),
             Flow::Barrier | Flow::End => _ = workgroup.release_barrier(),
             Flow::Next | Flow::Skip | Flow::Jump | Flow::Fault => {}
         }

@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use wavetank_check::Checker;
-use wavetank_exec::{AddressMap, BadDispatch, CodeCache, Dispatch, Grid, Host, Settings};
+use wavetank_exec::{AddressMap, BadDispatch, CodeCache, Engine, Dispatch, Grid, Host, Settings};
 use wavetank_isa::{Isa, Setting};
 use wavetank_machine::{KernelResources, Machine};
 
@@ -29,6 +29,7 @@ const LAST_WORKGROUPS: Duration = Duration::from_micros(200);
 pub struct Options {
     pub threads: NonZeroUsize,
     pub host: Host,
+    pub engine: Engine,
     /// Matrix instructions use plain f32 sums, not the hardware's rounding.
     pub fast_mfma: bool,
     /// With this, dispatches run on the timing model.
@@ -44,6 +45,7 @@ impl Default for Options {
         Options {
             threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             host: Host::detect(),
+            engine: Engine::default(),
             fast_mfma: false,
             timing: None,
             checker: None,
@@ -108,7 +110,8 @@ impl Device {
     pub fn new(machine: Machine, memory: Arc<AddressMap>, options: Options) -> Result<Device, StartError> {
         let (isa, sram_ecc) = (machine.isa()?, machine.target_id().sramecc == Setting::On);
         options.check(&machine)?;
-        let settings = Settings { sram_ecc, fast_mfma: options.fast_mfma, ..Settings::new(isa, options.host) };
+        let Options { fast_mfma, engine, .. } = options;
+        let settings = Settings { sram_ecc, fast_mfma, engine, ..Settings::new(isa, options.host) };
         let shared = Arc::new(Shared {
             isa,
             memory,

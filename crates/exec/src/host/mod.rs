@@ -55,6 +55,13 @@ impl Host {
         Host::PORTABLE
     }
 
+    pub fn runs_generated_code(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        return self.avx2 && std::arch::is_x86_feature_detected!("f16c");
+        #[cfg(not(target_arch = "x86_64"))]
+        false
+    }
+
     pub fn name(self) -> &'static str {
         if self.avx2 { "AVX2" } else { "portable" }
     }

@@ -9,6 +9,7 @@ use crate::host::Handler;
 use crate::lanewise::lanes;
 use crate::memory::ADJACENT;
 use crate::micro_op::{Args, Flow, vector_handler};
+use crate::native::Form;
 use crate::value::{Parameter, join};
 use crate::wave::{LANES, Row, first_lane, slot};
 
@@ -61,7 +62,8 @@ impl Lowerer<'_> {
                 let second = if second == Operand::None { data } else { second };
                 let rows = [self.registers(data, atomic.dwords)?, self.registers(second, atomic.dwords)?];
                 let returned = self.returned_rows(atomic.dwords)?;
-                self.access_one(Transfer::atomic(atomic, rows, returned))
+                let form = if self.instruction.op == DS_ADD_U32 { Form::Add } else { Form::Unknown };
+                self.access_one(Transfer { form, ..Transfer::atomic(atomic, rows, returned) })
             }
         }
     }
@@ -82,6 +84,7 @@ impl Lowerer<'_> {
         let [a, b, c, d] = deltas;
         let src = [addresses, offset as u16, (offset >> 16) as u16, 0];
         self.emit(handler, Args { src, shape: transfer.shape, imm: [join(a, b), join(c, d), 0], ..self.args() });
+        self.describe(Form::InLds);
         self.transfer(transfer);
     }
 

@@ -25,6 +25,7 @@ use crate::host::Handler;
 use crate::lanewise::PENDING_ROWS;
 use crate::meaning;
 use crate::micro_op::{Args, MicroOp};
+use crate::native::Form;
 use crate::wave::slot;
 
 pub(crate) use operands::is_vector;
@@ -125,6 +126,11 @@ impl Lowerer<'_> {
 
     fn emit(&mut self, handler: Handler, args: Args) {
         self.ops.push(MicroOp { entry: handler.entry(self.settings.host), args });
+    }
+
+    /// Says what the last micro-op is, for the compiler.
+    fn describe(&mut self, form: Form) {
+        self.ops.last_mut().into_iter().for_each(|op| op.args.form = form);
     }
 
     /// Arguments for a micro-op on the instruction's lanes.

@@ -7,6 +7,7 @@ use crate::fault::Cause;
 use crate::meaning::scalar::scalar;
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::micro_op::{Args, Flow, vector_handler};
+use crate::native::Form;
 use crate::number::half;
 use crate::value::Kind;
 use crate::wave::{LANES, Row, TEMPORARY_ROWS, slot};
@@ -203,6 +204,7 @@ impl Lowerer<'_> {
             handler,
             Args { dst, lanes: slot::ALL_LANES, ..Args::default() }.with_scalars([value, value.high_half()]),
         );
+        self.describe(Form::Broadcast { dwords: dwords as u8 });
         dst
     }
 }

@@ -7,6 +7,7 @@ use super::{Lowered, Lowerer};
 use crate::host::Handler;
 use crate::meaning::scalar::Scalar;
 use crate::micro_op::{Args, Flow};
+use crate::native::Form;
 use crate::value::Kind;
 
 impl Lowerer<'_> {
@@ -19,6 +20,7 @@ impl Lowerer<'_> {
         let operands = if meaning.reads_destination { [dst, first] } else { [first, second] };
         let sources = [self.uniform(operands[0], meaning.sources[0])?, self.uniform(operands[1], meaning.sources[1])?];
         self.emit_scalar(meaning, self.scalar_destination(dst, register_count(dst))?, sources);
+        self.describe(Form::Meaning { uniform: 0b11 });
         Ok(())
     }
 

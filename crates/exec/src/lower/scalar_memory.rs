@@ -14,6 +14,7 @@ use crate::meaning::atomic;
 use crate::meaning::scalar::scalar;
 use crate::memory::Shape;
 use crate::micro_op::{Args, Cx, Flow, vector_handler};
+use crate::native::Form;
 use crate::value::{Kind, join};
 
 /// The address is `base + offset + immediate`. The hardware drops its two low bits.
@@ -109,6 +110,9 @@ impl Lowerer<'_> {
         };
         let dst = self.scalar_destination(self.instruction.dst, dwords)?;
         self.emit(handler, Args { dst: dst.into(), src: [address.src[0], address.src[1], dwords, 0], ..address });
+        if !is_buffer {
+            self.describe(Form::LoadScalars { dwords: dwords as u8 });
+        }
         if fields.glc {
             let value = self.broadcast(Uniform::slot(dst), 1);
             self.notice_polling(value);

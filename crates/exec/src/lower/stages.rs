@@ -8,6 +8,7 @@ use crate::host::{self, Handler};
 use crate::lanewise::{Alu, lanes};
 use crate::micro_op::{Args, Flow};
 use crate::mode::Rounding;
+use crate::native::Form;
 use crate::number::integer::pack;
 use crate::number::{Float, half};
 use crate::value::{Dwords, Kind, Parameter, join};
@@ -52,6 +53,7 @@ impl Lowerer<'_> {
         let dst = self.temporary_rows(dwords);
         let alu = if dwords == 1 { lanes(|value: u32| value) } else { lanes(|value: Dwords| value) };
         self.produce(alu.handler, Args { dst, src: [row; 4], lanes: slot::ALL_LANES, ..Args::default() });
+        self.describe(Form::Copy { dwords: dwords as u8 });
         dst
     }
 
@@ -63,8 +65,14 @@ impl Lowerer<'_> {
         dst
     }
 
-    fn plain_stage(&mut self, alu: Alu, row: u16) -> u16 {
-        self.stage(alu, [row; 2], Parameter(0, 0))
+    fn known_stage(&mut self, form: Form, alu: Alu, rows: [u16; 2], parameter: Parameter) -> u16 {
+        let result = self.stage(alu, rows, parameter);
+        self.describe(form);
+        result
+    }
+
+    fn plain_stage(&mut self, form: Form, alu: Alu, row: u16) -> u16 {
+        self.known_stage(form, alu, [row; 2], Parameter(0, 0))
     }
 
     /// Shifts left and then right.
@@ -74,7 +82,7 @@ impl Lowerer<'_> {
             false => lanes(|bits: u32, Parameter(left, right)| bits.wrapping_shl(left).wrapping_shr(right)),
             true => lanes(|bits: i32, Parameter(left, right)| bits.wrapping_shl(left).wrapping_shr(right)),
         };
-        self.stage(alu, [row; 2], Parameter(left, right))
+        self.known_stage(Form::Shift { is_signed: signed }, alu, [row; 2], Parameter(left, right))
     }
 
     pub(super) fn extract(&mut self, row: u16, part: Part, signed: bool) -> u16 {
@@ -86,7 +94,7 @@ impl Lowerer<'_> {
     pub(super) fn insert(&mut self, row: u16, part: Part, others: u16) -> u16 {
         let (low, width) = bits_of(part);
         let alu = lanes(|new: u32, old: u32, Parameter(low, mask)| new.wrapping_shl(low) & mask | old & !mask);
-        self.stage(alu, [row, others], Parameter(low, u32::MAX >> (32 - width) << low))
+        self.known_stage(Form::Insert, alu, [row, others], Parameter(low, u32::MAX >> (32 - width) << low))
     }
 
     /// Moves the low bits of `row` to a part, with zeros below it, and zeros or its sign above.
@@ -102,7 +110,7 @@ impl Lowerer<'_> {
             1 => lanes(|bits: u32, Parameter(clear, flip)| bits & !clear ^ flip),
             _ => lanes(|Dwords(low, high), Parameter(clear, flip)| Dwords(low, high & !clear ^ flip)),
         };
-        self.stage(alu, [row; 2], Parameter(clear, flip))
+        self.known_stage(Form::ChangeSigns { dwords: dwords as u8 }, alu, [row; 2], Parameter(clear, flip))
     }
 
     /// For an f16, this works on its bits.
@@ -116,18 +124,18 @@ impl Lowerer<'_> {
             Kind::F16Pair => lanes(|pair: u32| pack(half::flush(pair), half::flush(pair >> 16))),
             _ => by_width!(kind, flush),
         };
-        self.plain_stage(alu, row)
+        self.plain_stage(if kind == Kind::F32 { Form::FlushF32 } else { Form::Unknown }, alu, row)
     }
 
     pub(super) fn widen(&mut self, row: u16, word: u8) -> u16 {
         let alu = lanes(|bits: u32, Parameter(low, _)| half::widen(bits.wrapping_shr(low)));
-        self.stage(alu, [row; 2], Parameter(16 * u32::from(word), 0))
+        self.known_stage(Form::Widen, alu, [row; 2], Parameter(16 * u32::from(word), 0))
     }
 
     pub(super) fn narrow(&mut self, row: u16, rounding: Rounding) -> u16 {
         let saturates = self.context.mode.saturates_f16();
         if rounding == Rounding::NearestEven && !saturates {
-            return self.plain_stage(lanes(half::narrow), row);
+            return self.plain_stage(Form::Narrow, lanes(half::narrow), row);
         }
         let alu = lanes(|value: f32, Parameter(rounding, saturates)| {
             let narrowed = half::narrow_toward(value, Rounding::from_bits(rounding));

@@ -7,6 +7,7 @@ use super::{Lowered, Lowerer};
 use crate::lanewise::{Alu, Denormals, Layout};
 use crate::micro_op::Args;
 use crate::mode::Rounding;
+use crate::native::Form;
 use crate::value::Kind;
 
 /// A source as the operation should see it.
@@ -190,6 +191,9 @@ impl Lowerer<'_> {
             self.set_host_rounding(rounding);
         }
         self.produce(handler, Args { dst, src, mask_dst, imm, ..self.args() });
+        if saturating.is_none() {
+            self.describe(Form::Meaning { uniform: if form.is_some() { uniform as u8 } else { 0 } });
+        }
         if rounding != Rounding::NearestEven {
             self.set_host_rounding(Rounding::NearestEven);
         }

@@ -9,18 +9,20 @@ use crate::host::Handler;
 use crate::meaning::atomic::{self, Atomic};
 use crate::memory::{ADJACENT, Buffer, Element, Refusal, Shape};
 use crate::micro_op::{Args, Cx, Flow, vector_handler};
+use crate::native::Form;
 use crate::value::Kind;
 use crate::wave::{Row, first_lane};
 
 /// The second half of an access.
 #[derive(Clone, Copy)]
 pub(super) struct Transfer {
-    handler: Handler,
+    pub handler: Handler,
+    pub form: Form,
     pub is_atomic: bool,
     pub shape: Shape,
     pub rows: [u16; 4],
-    returned: u16,
-    parameters: [u64; 2],
+    pub returned: u16,
+    pub parameters: [u64; 2],
 }
 
 impl Transfer {
@@ -44,6 +46,7 @@ impl Transfer {
         let rows = [0, 1, 2, 3].map(|word| first_row + word);
         Transfer {
             handler,
+            form: Form::Load { is_signed: signed },
             is_atomic: false,
             shape: Shape { bytes, write: false },
             rows,
@@ -69,6 +72,7 @@ impl Transfer {
         };
         Transfer {
             handler,
+            form: Form::Store,
             is_atomic: false,
             shape: Shape { bytes, write: true },
             rows,
@@ -81,6 +85,7 @@ impl Transfer {
         let (shape, high) = (Shape { bytes: 4 * atomic.dwords as u8, write: true }, atomic.dwords - 1);
         Transfer {
             handler: atomic.handler,
+            form: Form::Unknown,
             is_atomic: true,
             shape,
             rows: [data, data + high, second, second + high],
@@ -169,8 +174,8 @@ impl<'l> Lowerer<'l> {
     }
 
     pub(super) fn transfer(&mut self, transfer: Transfer) {
-        let Transfer { handler, returned, rows, parameters: [first, second], .. } = transfer;
-        self.emit(handler, Args { dst: returned, src: rows, imm: [first, second, 0], ..self.args() });
+        let Transfer { handler, form, returned, rows, parameters: [first, second], .. } = transfer;
+        self.emit(handler, Args { dst: returned, src: rows, form, imm: [first, second, 0], ..self.args() });
     }
 
     fn access(&mut self, transfer: Transfer) -> Lowered {
@@ -296,6 +301,9 @@ impl<'l> Lowerer<'l> {
             self.shortcut_in_global(transfer, (row, is_wide), Uniform { constant: sources[1].constant, ..sources[0] });
         }
         self.emit(handler, Args { src: [row; 4], shape, ..self.args() }.with_scalars(sources));
+        if self.instruction.encoding == Encoding::Global {
+            self.describe(Form::InGlobal { is_wide });
+        }
         Ok(())
     }
 

@@ -1,6 +1,8 @@
 //! The first half of a memory instruction: finds where each lane's bytes are, and checks them all.
 //! The second half, in `transfer`, moves the data and cannot fail.
 
+use wavetank_jit::Window;
+
 use super::view::{View, host_pointer};
 use super::{AddressMap, BadAccess, Footprint, Mapping, PRIVATE_APERTURE, SCRATCH_BACKING, SHARED_APERTURE};
 use crate::fault::Cause;
@@ -141,6 +143,21 @@ impl<'a> Memory<'a> {
 
     pub(super) fn lds_base(&mut self) -> *mut u8 {
         self.lds.as_mut_ptr().cast()
+    }
+
+    pub fn lds_window(&mut self) -> Window {
+        let start = self.lds_base().expose_provenance() as u64;
+        Window { start, end: start + u64::from(self.lds_bytes()) }
+    }
+
+    /// Addresses around an access, which may be touched in the same way for as long as this value lives.
+    pub fn window(&mut self, address: u64, len: u64, write: bool) -> Option<Window> {
+        self.view.window(address, len, write).ok().map(|window| Window { start: window.start, end: window.end })
+    }
+
+    /// Counts the times that anything was unmapped.
+    pub fn removals(&self) -> u64 {
+        self.view.regions.removals
     }
 
     pub fn read(&mut self, address: u64, into: &mut [u8]) -> Result<(), BadAccess> {

@@ -113,6 +113,7 @@ fn grouped(number: u64) -> String {
 pub(super) struct Regions {
     by_start: BTreeMap<u64, Mapping>,
     serials: u64,
+    pub removals: u64,
     freed: VecDeque<Region>,
 }
 
@@ -205,6 +206,7 @@ impl AddressMap {
     pub fn unmap(&self, start: u64, len: u64) {
         let mut regions = self.regions.write().unwrap_or_else(PoisonError::into_inner);
         let removed = regions.cut(start, start.saturating_add(len));
+        regions.removals += 1;
         regions.freed.extend(removed);
         let excess = regions.freed.len().saturating_sub(FREED_HISTORY);
         regions.freed.drain(..excess);

@@ -2,6 +2,7 @@
 
 mod code_reuse;
 mod device_maths;
+mod engines;
 mod faults;
 mod initial_state;
 mod instructions;

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use wavetank_exec::Platform;
 use wavetank_gpu::{AddressMap, Allocation, Device, Dispatch, Failure, Options, Statistics};
 use wavetank_machine::Machine;
 use wavetank_object::{CodeObject, KernelDescriptor};
@@ -116,6 +117,23 @@ impl Rig {
 
     pub fn run(&self, kernel: &Kernel, workgroups: u32, size: u16, arguments: &[u64]) -> Statistics {
         self.finish(&self.launch(kernel, workgroups, size, arguments)).unwrap_or_else(|failure| panic!("{failure}"))
+    }
+}
+
+/// For running waves without a device.
+pub struct Frozen;
+
+impl Platform for Frozen {
+    fn cycles(&self) -> u64 {
+        0
+    }
+
+    fn real_time(&self) -> u64 {
+        0
+    }
+
+    fn hardware_ids(&self, _: u64, _: u32) -> (u32, u32) {
+        (0, 0)
     }
 }
 

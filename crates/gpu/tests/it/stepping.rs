@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use wavetank_exec::{CodeCache, Fault, Grid, Host, Platform, Progress, Runner, Settings, Status};
+use wavetank_exec::{CodeCache, Fault, Grid, Host, Progress, Runner, Settings, Status};
 
-use crate::rig::{Launch, Rig, words};
+use crate::rig::{Frozen, Launch, Rig, words};
 
 /// Divergent loops, LDS and barriers, private arrays, a call, atomics, f64, f16 and division. It overruns `out` by
 /// `extra` elements.
@@ -37,22 +37,6 @@ fn host_result() -> Vec<u32> {
         (f64::from(other) / f64::from(item + 1) * 1000.0) as u32 + (small / 3.0) as u32 + other % (item + 3)
     });
     std::iter::once(others.iter().sum()).chain(results).collect()
-}
-
-struct Frozen;
-
-impl Platform for Frozen {
-    fn cycles(&self) -> u64 {
-        0
-    }
-
-    fn real_time(&self) -> u64 {
-        0
-    }
-
-    fn hardware_ids(&self, _: u64, _: u32) -> (u32, u32) {
-        (0, 0)
-    }
 }
 
 #[derive(Debug, PartialEq)]

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::num::{NonZeroU64, NonZeroUsize};
 
 use anyhow::{Context, ensure};
-use wavetank_gpu::{Options, Timing};
+use wavetank_gpu::{Engine, Options, Timing};
 use wavetank_machine::{DEFAULT_PRESET, MAX_THREADS, Machine, Override};
 
 /// Which GPU to simulate, how closely, and on how many host threads.
@@ -24,6 +24,10 @@ pub struct MachineOptions {
     /// How matrix instructions round
     #[arg(long, value_name = "MODE", default_value = "hardware")]
     mfma: Mfma,
+
+    /// How kernels are executed, which changes only how long that takes [default: jit]
+    #[arg(long)]
+    engine: Option<EngineName>,
 
     /// Vary the order of waves and workgroups, in the same way for the same seed; this takes one thread
     #[arg(long, value_name = "SEED")]
@@ -91,6 +95,14 @@ enum Mfma {
     Fast,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum EngineName {
+    /// Compile hot code for the host, if that has AVX2
+    Jit,
+    /// Generate no code
+    Interpreter,
+}
+
 impl MachineOptions {
     /// A machine that can run code, and how to run it.
     pub fn load(&self) -> anyhow::Result<(Machine, Options)> {
@@ -114,7 +126,12 @@ impl MachineOptions {
         ensure!(!asks_for_time || !is_stepped, "the timing model cannot run while checking or with --shuffle");
         let is_timed = asks_for_time || machine.is_clocked() && !is_stepped;
         let (timing, fast_mfma) = (is_timed.then_some(timing), self.mfma == Mfma::Fast);
-        let options = Options { threads, fast_mfma, timing, shuffle: self.shuffle, ..Options::default() };
+        let engine = match self.engine {
+            Some(EngineName::Jit) => Engine::Jit,
+            Some(EngineName::Interpreter) => Engine::Interpreter,
+            None => Engine::default(),
+        };
+        let options = Options { threads, engine, fast_mfma, timing, shuffle: self.shuffle, ..Options::default() };
         options.check(&machine)?;
         Ok((machine, options))
     }

@@ -106,6 +106,7 @@ impl<'a> Run<'a> {
         let settings = Settings {
             files: cache.tree(&wavetank_driver::files(&machine)?)?,
             threads: options.threads,
+            engine: options.engine,
             fast_mfma: options.fast_mfma,
             timing: options.timing.as_ref().map(Into::into),
             check: None,

@@ -1,0 +1,88 @@
+//! The compiled code that a device's workers share. They look here only when its edition has changed.
+
+use std::collections::HashMap;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::{Native, Routine};
+use crate::code_cache::{Context, Settings};
+use crate::memory::Memory;
+
+/// Beyond this many instructions, some 400 MB with all that describes them, everything is dropped.
+const MAX_INSTRUCTIONS: usize = 1 << 19;
+
+#[derive(Default)]
+pub(crate) struct Natives {
+    shelf: Mutex<Shelf>,
+    edition: AtomicU64,
+    /// The address map's count of removals, when code that has gone with them was last dropped.
+    removals: AtomicU64,
+}
+
+#[derive(Default)]
+struct Shelf {
+    entries: HashMap<(u64, Context), Native>,
+    routines: Vec<Arc<Routine>>,
+}
+
+impl Natives {
+    fn shelf(&self) -> MutexGuard<'_, Shelf> {
+        self.shelf.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn edition(&self) -> u64 {
+        self.edition.load(Relaxed)
+    }
+
+    pub fn find(&self, pc: u64, context: Context) -> Option<Native> {
+        (self.edition() > 0).then(|| self.shelf().entries.get(&(pc, context)).cloned())?
+    }
+
+    /// The bytes of generated code.
+    pub fn size(&self) -> usize {
+        let sizes = self.shelf().entries.values().map(|it| (Arc::as_ptr(&it.code), it.code.len())).collect::<HashMap<_, _>>();
+        sizes.values().sum()
+    }
+
+    /// Compiles the code at a hot block, unless another worker has.
+    pub fn add(&self, pc: u64, context: Context, settings: &Settings, memory: &mut Memory) {
+        if self.find(pc, context).is_some() || context.mode.indexes_registers() {
+            return;
+        }
+        let routine = Arc::new(Routine::new(pc, context, settings, memory));
+        if self.shelf().routines.iter().map(|it| it.block.steps.len()).sum::<usize>() > MAX_INSTRUCTIONS {
+            self.retain(|_| false);
+        }
+        if routine.plan.entries().any(|entry| entry == pc) {
+            self.shelf().routines.push(routine.clone());
+            self.compile(&routine);
+        }
+    }
+
+    pub fn compile(&self, routine: &Arc<Routine>) {
+        let Some(natives) = routine.compile() else { return };
+        let mut shelf = self.shelf();
+        if shelf.routines.iter().any(|known| Arc::ptr_eq(known, routine)) {
+            shelf.entries.extend(natives.map(|(pc, native)| ((pc, routine.block.context), native)));
+            self.edition.fetch_add(1, Relaxed);
+        }
+    }
+
+    pub fn retain(&self, mut keeps: impl FnMut(&Arc<Routine>) -> bool) {
+        let mut shelf = self.shelf();
+        let dropped = Vec::from_iter(shelf.routines.extract_if(.., |routine| !keeps(routine)));
+        if !dropped.is_empty() {
+            shelf.entries.retain(|_, native| !dropped.iter().any(|routine| Arc::ptr_eq(routine, &native.routine)));
+            self.edition.fetch_add(1, Relaxed);
+        }
+    }
+
+    /// Drops what was compiled from code objects that have been unloaded since the last call.
+    pub fn drop_unloaded(&self, memory: &mut Memory) {
+        let removals = memory.removals();
+        if self.edition() > 0 && self.removals.load(Relaxed) != removals && self.removals.swap(removals, Relaxed) != removals {
+            self.retain(|routine| memory.mapping_at(routine.block.pc).is_some());
+        }
+    }
+}

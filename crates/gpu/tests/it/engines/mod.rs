@@ -1,0 +1,193 @@
+//! Generated code and the handlers give the same bits, the same counts and the same faults.
+
+mod sequences;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use fastrand::Rng;
+use wavetank_exec::{CodeCache, Engine, Fault, Grid, Host, Progress, Runner, Settings};
+use wavetank_gpu::Allocation;
+use wavetank_isa::{Isa, assemble};
+
+use self::sequences::{SGPRS, Statement, VGPRS, forms, sequence, value};
+use crate::rig::{Frozen, Kernel, Launch, Rig};
+
+const DATA_WORDS: usize = 4096;
+
+struct Bench {
+    rig: Rig,
+    isa: Isa,
+    /// Each program is written over the last, so stale code would be noticed too.
+    kernel: Kernel,
+    data: Allocation,
+    values: Vec<u8>,
+    launch: Launch,
+}
+
+#[derive(PartialEq)]
+struct Ending {
+    fault: Option<Box<Fault>>,
+    /// Scalar instructions may have moved past one that faults, so this is zero then.
+    instructions: u64,
+    memory: Vec<u8>,
+    lds: Vec<u32>,
+}
+
+/// Most lines come again and again, and assembling them would be most of the tests' time.
+fn encode(isa: Isa, text: &str) -> Vec<u8> {
+    thread_local!(static KNOWN: RefCell<HashMap<(Isa, String), Vec<u8>>> = RefCell::default());
+    let assemble = |line: &str| assemble(isa, line, &|_| None).unwrap_or_else(|error| panic!("{line}: {error:?}")).bytes;
+    let bytes = |line: &str| KNOWN.with_borrow_mut(|it| it.entry((isa, line.into())).or_insert_with(|| assemble(line)).clone());
+    text.split(';').filter(|line| !line.trim().is_empty()).flat_map(bytes).collect()
+}
+
+/// Runs the body again and again on other data, and stores a digest of what it leaves in the `observed` registers.
+fn program(isa: Isa, body: &[Statement], rounds: u32, observed: u32) -> Vec<u8> {
+    let encode = |text: &str| encode(isa, text);
+    let each = |line: &dyn Fn(u32) -> String| String::from_iter((0..VGPRS).map(line));
+    let start = "s_load_dwordx2 s[18:19], s[0:1], 0; s_add_u32 s16, s18, 4096; s_addc_u32 s17, s19, 0; s_mov_b32 s20, 0;
+        v_mov_b32 v31, v0; v_lshlrev_b32 v25, 2, v0; s_mov_b32 s21, 0; v_mov_b32 v32, 0;";
+    let load = |it| format!("v_mad_u32_u24 v24, s20, {}, v25; v_and_b32 v24, 0x1ffc, v24; global_load_dword v{it}, v24, s[18:19] offset:{}; v_accvgpr_write_b32 a{it}, v{it};", 4 * it, 260 * it);
+    let before = each(&load)
+        + &format!(
+            "s_and_b32 s13, s20, 0x3ff; s_lshl_b32 s13, s13, 3; s_load_dwordx16 s[0:15], s[18:19], s13; s_mov_b64 vcc, s[12:13];
+             s_cmp_gt_u32 s20, {}; s_cselect_b32 s22, 1, 0; s_cmp_eq_u32 s20, {}; s_cselect_b32 s23, 0x80000, 0; s_cmp_lt_i32 s14, 0;",
+            rounds * 3 / 4,
+            rounds - 1
+        );
+    let is_observed = |bit: u32| observed >> bit & 1 != 0;
+    let mut after = String::from(if is_observed(31) { "s_addc_u32 s21, s21, s21;" } else { "" });
+    let scalars = (0..SGPRS).map(|it| format!("s{it}")).chain(["vcc_lo", "vcc_hi", "exec_lo", "exec_hi"].map(String::from));
+    for (_, name) in (VGPRS..).zip(scalars).filter(|(bit, _)| is_observed(*bit)) {
+        after += &format!("s_mul_i32 s21, s21, 33; s_add_u32 s21, s21, {name};");
+    }
+    after += "s_mov_b64 exec, -1;";
+    // The rotation keeps changes of sign from cancelling.
+    let digest = |name: String| format!("v_alignbit_b32 v32, v32, v32, 7; v_add_u32 v32, {name}, v32;");
+    after += &each(&|it| if is_observed(it) { digest(format!("v{it}")) } else { String::new() });
+    after += &format!("v_accvgpr_read_b32 v24, a2; {} s_add_u32 s20, s20, 1; s_cmp_lt_u32 s20, {rounds}", digest("v24".into()));
+    let round = [encode(&before), encode(&body.concat().join(";")), encode(&after)].concat();
+    let end = "v_xor_b32 v32, s21, v32; global_store_dword v25, v32, s[18:19]; s_endpgm";
+    [encode(start), round.clone(), encode(&format!("s_cbranch_scc1 {}; {end}", 0xffff - round.len() / 4))].concat()
+}
+
+impl Bench {
+    fn new(gpu: &str, directives: &[&str]) -> Option<Bench> {
+        let (rig, mut rng) = (Rig::new(gpu)?, Rng::with_seed(1));
+        let kernel = rig.load(&rig.assemble(".fill 16384, 4, 0", &[&["group_segment_fixed_size 8192"], directives].concat()));
+        let values = (0..DATA_WORDS).flat_map(|_| value(&mut rng).to_le_bytes()).collect();
+        let (isa, data) = (rig.device.machine().isa().unwrap(), rig.buffer(&[0; DATA_WORDS]));
+        let launch = rig.launch(&kernel, 1, 64, &[data.address()]);
+        Some(Bench { rig, isa, kernel, data, values, launch })
+    }
+
+    fn cache(&self, engine: Engine) -> Arc<CodeCache> {
+        Arc::new(CodeCache::new(Settings { engine, ..Settings::new(self.isa, Host::detect()) }))
+    }
+
+    fn run(&self, code: &[u8], runner: &mut Runner) -> Ending {
+        let Bench { rig, kernel, data, launch, .. } = self;
+        let entry = kernel.object.wrapping_add_signed(kernel.descriptor.entry_offset);
+        kernel.image.write(entry - kernel.image.address(), code).unwrap();
+        data.write(0, &self.values).unwrap();
+        let grid = Grid::new(launch.dispatch, self.isa, 65536, rig.device.memory()).unwrap();
+        let (mut workgroup, mut instructions) = (grid.allocate(), 0);
+        grid.start(&mut workgroup, 0);
+        let fault = loop {
+            let mut slice = runner.slice(rig.device.memory(), &Frozen);
+            let progress = slice.run(&mut workgroup, 20_000);
+            instructions += slice.instructions();
+            match progress {
+                Ok(Progress::Finished) => break None,
+                Ok(_) => {}
+                Err(fault) => break Some(fault),
+            }
+        };
+        let instructions = if fault.is_none() { instructions } else { 0 };
+        let mut memory = self.values.clone();
+        data.read(0, &mut memory).unwrap();
+        Ending { fault, instructions, memory, lds: workgroup.lds().collect() }
+    }
+
+    /// On a difference, drops what it can of the body and shows the rest.
+    fn compare(&self, runners: &mut [Runner; 2], mut body: Vec<Statement>, rounds: u32, observed: u32) {
+        let mut differs = |body: &[Statement]| {
+            let code = program(self.isa, body, rounds, observed);
+            let [expected, found] = runners.each_mut().map(|runner| self.run(&code, runner));
+            (expected != found).then(|| [expected, found].map(|it| (it.fault, it.instructions)))
+        };
+        let Some(mut endings) = differs(&body) else { return };
+        for dropped in (0..body.len()).rev() {
+            let shorter = [&body[..dropped], &body[dropped + 1..]].concat();
+            if let Some(still) = differs(&shorter) {
+                (body, endings) = (shorter, still);
+            }
+        }
+        panic!("on {}, observing {observed:#x}, these differ: {endings:?}\n{}", self.isa, body.concat().join("\n"));
+    }
+
+    fn runners(&self, engine: Engine) -> ([Runner; 2], Arc<CodeCache>) {
+        let compiled = self.cache(engine);
+        ([self.cache(Engine::Interpreter), compiled.clone()].map(Runner::new), compiled)
+    }
+}
+
+fn is_compiled(cache: &CodeCache) -> bool {
+    cache.compiled_bytes() > 0 || !Host::detect().runs_generated_code()
+}
+
+#[test]
+fn each_form_of_each_instruction_gives_the_handlers_bits() {
+    let flushing = ["float_denorm_mode_32 0", "ieee_mode 0"];
+    for (gpu, mode) in [("mi355x", &[][..]), ("mi210", &flushing)] {
+        let Some(bench) = Bench::new(gpu, mode) else { return };
+        let ((mut runners, cache), mut rng) = (bench.runners(Engine::Eager), Rng::with_seed(2));
+        let (forms, mut tried) = (forms(bench.isa), 0);
+        for line in forms.iter().filter_map(|form| form.instance(bench.isa, &mut rng)) {
+            bench.compare(&mut runners, vec![vec![line]], 100, u32::MAX);
+            tried += 1;
+        }
+        assert!(is_compiled(&cache) && tried > forms.len() * 9 / 10, "{tried} of {} forms assembled", forms.len());
+    }
+}
+
+/// `WAVETANK_SEQUENCES` asks for more of them.
+fn compare_sequences(engine: Engine, rounds: u32, quick: u64) {
+    let Some(bench) = Bench::new("mi300x", &[]) else { return };
+    let ((mut runners, cache), forms) = (bench.runners(engine), forms(bench.isa));
+    let mut compiled = 0;
+    let count = std::env::var("WAVETANK_SEQUENCES").map_or(quick, |text| text.parse().unwrap());
+    for seed in 0..count {
+        let mut rng = Rng::with_seed(seed);
+        bench.compare(&mut runners, sequence(bench.isa, &forms, &mut rng, 0), rounds, rng.u32(..));
+        compiled += u64::from(is_compiled(&cache));
+    }
+    assert!(compiled > count * 3 / 4, "only {compiled} were compiled");
+}
+
+#[test]
+fn random_sequences_give_the_same_results_when_compiled_at_once() {
+    compare_sequences(Engine::Eager, 40, 400);
+}
+
+#[test]
+fn random_sequences_give_the_same_results_when_compiled_for_what_they_have_met() {
+    compare_sequences(Engine::Jit, 2000, 150);
+}
+
+#[test]
+fn generated_code_is_never_writable_and_goes_with_its_code_object() {
+    let Some(bench) = Bench::new("mi300x", &[]) else { return };
+    let ([mut interpreter, mut compiler], cache) = bench.runners(Engine::Jit);
+    let code = program(bench.isa, &[], 2000, u32::MAX);
+    assert!(bench.run(&code, &mut interpreter) == bench.run(&code, &mut compiler) && is_compiled(&cache));
+    let mappings = std::fs::read_to_string("/proc/self/maps").unwrap();
+    assert!(!mappings.contains(" rwx"), "{mappings}");
+
+    let Bench { rig, kernel, .. } = bench;
+    drop(kernel);
+    drop(compiler.slice(rig.device.memory(), &Frozen));
+    assert_eq!(cache.compiled_bytes(), 0);
+}

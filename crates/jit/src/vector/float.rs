@@ -1,0 +1,191 @@
+//! Floating-point instructions, and conversions. The longer ones follow `exec::number` step by step.
+
+use std::f64::consts::LN_2;
+
+use wavetank_isa::Op::{self, *};
+
+use super::Outcome;
+use super::host::Float::{self, *};
+use super::host::{Dwords, Qwords, SIGN, is};
+use crate::graph::Value;
+use crate::x86::Vex;
+
+const QUIET: u32 = 1 << 22;
+const DEFAULT_NAN: u32 = 0xffc0_0000;
+const FROM_INTEGER: Vex = Vex::new(0, 1, 0x5b);
+const TO_INTEGER: Vex = Vex::new(2, 1, 0x5b);
+
+pub(super) fn compute<'g>(op: Op, is_ieee: bool, sources: [Dwords<'g>; 4]) -> Option<Outcome<'g>> {
+    let [a, b, c, d] = sources.map(|source| source.low);
+    match op {
+        V_DIV_SCALE_F32 => Some(div_scale(a, b, c)),
+        V_DIV_FMAS_F32 => Some(div_fmas(a, b, c, d).into()),
+        V_DIV_FIXUP_F32 => Some(div_fixup(a, b, c).into()),
+        V_CVT_F32_F64 => Some(sources[0].join().narrow(Vex::new(1, 1, 0x5a)).into()),
+        _ => single(op, is_ieee, [a, b, c]).map(Outcome::from).or_else(|| Some(double(op, sources)?.split().into())),
+    }
+}
+
+fn single<'g>(op: Op, is_ieee: bool, [a, b, c]: [Value<'g>; 3]) -> Option<Value<'g>> {
+    let byte = |number: u32| ((a >> (8 * number)) & 0xff).unary(FROM_INTEGER, None);
+    Some(match op {
+        V_ADD_F32 | V_PK_ADD_F32 | V_ADD_F16 | V_PK_ADD_F16 => a.float(Add, b),
+        V_SUB_F32 | V_SUB_F16 => a.float(Subtract, b),
+        V_SUBREV_F32 | V_SUBREV_F16 => b.float(Subtract, a),
+        V_MUL_F32 | V_PK_MUL_F32 | V_MUL_F16 | V_PK_MUL_F16 => a.float(Multiply, b),
+        V_FMA_F32 | V_FMAMK_F32 | V_FMAAK_F32 | V_FMAC_F32 | V_PK_FMA_F32 => a.fma(b, c),
+        V_FMA_MIX_F32 | V_FMA_MIXLO_F16 | V_FMA_MIXHI_F16 => a.fma(b, c),
+        V_MIN_F32 => extreme(Least, is_ieee, a, b),
+        V_MAX_F32 => extreme(Greatest, is_ieee, a, b),
+        V_MIN3_F32 => extreme(Least, is_ieee, extreme(Least, is_ieee, a, b), c),
+        V_MAX3_F32 => extreme(Greatest, is_ieee, extreme(Greatest, is_ieee, a, b), c),
+        V_RNDNE_F32 => a.round_as(false, 0),
+        V_FLOOR_F32 => a.round_as(false, 1),
+        V_CEIL_F32 => a.round_as(false, 2),
+        V_TRUNC_F32 => a.round_as(false, 3),
+        V_LDEXP_F32 => ldexp(a, b),
+        V_RCP_F32 | V_RCP_IFLAG_F32 => flush(a.like(1.0).float(Divide, flush(a))),
+        V_SQRT_F32 => flush(a).float(Root, a),
+        V_RSQ_F32 => rsq(flush(a)),
+        V_EXP_F32 => exp2(a),
+
+        // The stages around them convert, and make a NaN quiet.
+        V_CVT_F16_F32 | V_CVT_F32_F16 => a,
+        V_CVT_F32_I32 => a.unary(FROM_INTEGER, None),
+        V_CVT_F32_U32 => (a >> 16).unary(FROM_INTEGER, None).fma(65536.0, (a & 0xffff).unary(FROM_INTEGER, None)),
+        V_CVT_F32_UBYTE0 => byte(0),
+        V_CVT_F32_UBYTE1 => byte(1),
+        V_CVT_F32_UBYTE2 => byte(2),
+        V_CVT_F32_UBYTE3 => byte(3),
+        V_CVT_I32_F32 => (a.unary(TO_INTEGER, None) ^ a.is(is::AT_LEAST, two_to(31))) & a.is(is::ORDERED, a),
+        V_CVT_U32_F32 => {
+            let positive = a.float(Greatest, 0.0);
+            let is_high = positive.is(is::AT_LEAST, two_to(31));
+            let rest = positive.float(Subtract, is_high & two_to(31)).unary(TO_INTEGER, None);
+            rest | is_high & SIGN | positive.is(is::AT_LEAST, two_to(32))
+        }
+        _ => return None,
+    })
+}
+
+fn double<'g>(op: Op, sources: [Dwords<'g>; 4]) -> Option<Qwords<'g>> {
+    let (first, [a, b, c, _]) = (sources[0].low, sources.map(Dwords::join));
+    let binary = |operation, a: Qwords<'g>, b| a.zip(b, |a, b| a.float_as(true, operation, b));
+    let round = |direction| a.zip(a, |a, _| a.round_as(true, direction));
+    let constant = |value: f64| Dwords { low: first.like(0), high: first.like((value.to_bits() >> 32) as u32) }.join();
+    let from_integer = |value| Qwords::widen(value, Vex::new(2, 1, 0xe6));
+    Some(match op {
+        V_ADD_F64 => binary(Add, a, b),
+        V_MUL_F64 => binary(Multiply, a, b),
+        V_FMA_F64 | V_FMAC_F64 => Qwords([0, 1].map(|half| a.0[half].fma_as(true, b.0[half], c.0[half]))),
+        V_RNDNE_F64 => round(0),
+        V_FLOOR_F64 => round(1),
+        V_CEIL_F64 => round(2),
+        V_TRUNC_F64 => round(3),
+        V_RCP_F64 => binary(Divide, constant(1.0), a),
+        V_SQRT_F64 => binary(Root, a, a),
+        V_RSQ_F64 => binary(Divide, constant(1.0), binary(Root, a, a)),
+        V_CVT_F64_F32 => Qwords::widen(first, Vex::new(0, 1, 0x5a)),
+        V_CVT_F64_I32 => from_integer(first),
+        V_CVT_F64_U32 => binary(Add, from_integer(first ^ SIGN), constant(SIGN.into())),
+        _ => return None,
+    })
+}
+
+const fn two_to(power: i32) -> f32 {
+    f32::from_bits(((power + 127) as u32) << 23)
+}
+
+fn power_of_two(power: Value) -> Value {
+    (power + 127) << 23
+}
+
+fn is_nan(value: Value) -> Value {
+    value.is(is::UNORDERED, value)
+}
+
+fn exponent(value: Value) -> Value {
+    value << 1 >> 24
+}
+
+pub(super) fn flush(value: Value) -> Value {
+    value.without(exponent(value).equals(0) >> 1)
+}
+
+fn extreme<'g>(which: Float, is_ieee: bool, a: Value<'g>, b: Value<'g>) -> Value<'g> {
+    let (one, other) = (a.float(which, b), b.float(which, a));
+    let number = if matches!(which, Least) { one | other } else { one & other };
+    let chosen = is_nan(a).select(b, is_nan(b).select(a, number));
+    let unless_signalling = |chosen, it: Value<'g>| is_nan(it).without(it << 9).select(it | QUIET, chosen);
+    if is_ieee { [b, a].into_iter().fold(chosen, unless_signalling) } else { chosen }
+}
+
+/// Multiplies by two powers of two, so that only the second product can leave the normal range.
+fn scale<'g>(mantissa: Value<'g>, power: Value<'g>) -> Value<'g> {
+    let half = power.shift_signed(1);
+    mantissa.float(Multiply, power_of_two(half)).float(Multiply, power_of_two(power - half))
+}
+
+fn ldexp<'g>(value: Value<'g>, power: Value<'g>) -> Value<'g> {
+    let clamp = |it: Value<'g>, limit: u32| it.least(limit, true).greatest(limit.wrapping_neg(), true);
+    let lift = exponent(value).equals(0) & 64;
+    let normal = value.float(Multiply, power_of_two(lift));
+    let is_plain = exponent(normal).equals(0) | exponent(normal).equals(255);
+    let total = exponent(normal) - lift - 126 + clamp(power, 1000);
+    is_plain.select(normal, scale(normal & 0x807f_ffff | 126 << 23, clamp(total, 248)))
+}
+
+fn rsq(x: Value) -> Value {
+    let estimate = x.like(1.0).float(Divide, x.float(Root, x));
+    let negated_root = x.float(Multiply, estimate) ^ SIGN;
+    let residual = (x.fma(estimate, negated_root) ^ SIGN).fma(estimate, negated_root.fma(estimate, 1.0));
+    is_nan(residual).select(estimate, estimate.float(Multiply, 0.5).fma(residual, estimate))
+}
+
+fn exp2(x: Value) -> Value {
+    let terms = (1..8).scan(1.0, |term, power| {
+        *term = *term * LN_2 / f64::from(power);
+        Some(*term as f32)
+    });
+    let terms = Vec::from_iter(std::iter::once(1.0).chain(terms));
+    let bounded = x.float(Greatest, -160.0).float(Least, 160.0);
+    let whole = bounded.round_as(false, 0);
+    let part = bounded.float(Subtract, whole);
+    let mantissa = terms[..7].iter().rev().fold(x.like(terms[7]), |sum, &term| sum.fma(part, term));
+    // What would be a denormal is cleared first, since some hosts are slow to make one.
+    let scaled = scale(mantissa.without(x.is(is::LESS, -126.0)), whole.unary(TO_INTEGER, None));
+    is_nan(x).select(x | QUIET, scaled)
+}
+
+fn div_scale<'g>(value: Value<'g>, denominator: Value<'g>, numerator: Value<'g>) -> Outcome<'g> {
+    let (up, down, bottom) = (two_to(64), two_to(-64), denominator & !SIGN);
+    let near_overflow = (exponent(numerator) - exponent(denominator)).exceeds(95, true);
+    let (is_tiny, is_huge) = (bottom.is(is::LESS, f32::MIN_POSITIVE), bottom.is(is::GREATER, two_to(126)));
+    let tiny_quotient = (numerator.float(Divide, denominator) & !SIGN).is(is::LESS, f32::MIN_POSITIVE);
+    let only = |operand: Value<'g>, factor: f32| value.is(is::EQUAL, operand).select(factor, 1.0);
+    let ordinary = tiny_quotient.select(only(numerator, up), exponent(numerator).exceeds(23, true).select(1.0, up));
+    let sized = is_tiny.select(up, is_huge.select(tiny_quotient.select(only(denominator, down), down), ordinary));
+    let factor = near_overflow.select(only(denominator, up), sized);
+    let has_zero = numerator.is(is::EQUAL, 0.0) | denominator.is(is::EQUAL, 0.0);
+    let mask = (near_overflow | tiny_quotient.without(is_tiny)).without(has_zero);
+    Outcome { mask, ..has_zero.select(DEFAULT_NAN, value.float(Multiply, factor)).into() }
+}
+
+fn div_fmas<'g>(a: Value<'g>, b: Value<'g>, quotient: Value<'g>, is_scaled: Value<'g>) -> Value<'g> {
+    let (up, down, half_step) = (two_to(64), two_to(-64), two_to(64 - 127 - 23));
+    let sum = a.fma(b, quotient);
+    let (error, small) = (a.fma(b, quotient.float(Subtract, sum)), sum & is_scaled);
+    let lost = small.float(Subtract, small.float(Multiply, down).float(Multiply, up)) & !SIGN;
+    let is_false_tie = lost.is(is::EQUAL, half_step).without(error.is(is::EQUAL, 0.0));
+    let shrunk = is_false_tie.select(small.float(Add, error & SIGN | half_step), small).float(Multiply, down);
+    is_scaled.select(exponent(quotient).exceeds(127, true).select(sum.float(Multiply, up), shrunk), sum)
+}
+
+fn div_fixup<'g>(quotient: Value<'g>, denominator: Value<'g>, numerator: Value<'g>) -> Value<'g> {
+    let (top, bottom, infinity) = (numerator & !SIGN, denominator & !SIGN, f32::INFINITY);
+    let underflows = (exponent(denominator) - exponent(numerator)).exceeds(150, true);
+    let (is_infinite, is_zero) = (bottom.equals(0) | top.equals(infinity), bottom.equals(infinity) | top.equals(0));
+    let magnitude = is_infinite.select(infinity, (quotient & !SIGN).least(infinity, true).without(is_zero | underflows));
+    let number = (is_infinite & is_zero).select(DEFAULT_NAN, magnitude | (numerator ^ denominator) & SIGN);
+    [denominator, numerator].into_iter().fold(number, |result, it| is_nan(it).select(it | QUIET, result))
+}
