@@ -84,14 +84,14 @@ impl<'a> Slice<'a> {
             // How many waves in a row have had nothing to do.
             let mut idle = 0;
             loop {
-                let turn = workgroup.turn;
+                let mut turn = workgroup.turn;
+                let is_running = workgroup.waves[turn].status == Status::Running;
+                let flow = if is_running { slice.run_wave(workgroup, &mut turn, limit)? } else { Flow::Wait };
                 workgroup.turn = if turn + 1 < workgroup.active_waves { turn + 1 } else { 0 };
-                if workgroup.waves[turn].status == Status::Running {
-                    match slice.run_wave(&mut workgroup.waves[turn], limit, workgroup.id)? {
-                        Flow::Interrupt => return Ok(slice.interrupt()),
-                        Flow::Wait | Flow::Retry | Flow::Barrier | Flow::End => {}
-                        _ => return Ok(Progress::Busy),
-                    }
+                match flow {
+                    Flow::Interrupt => return Ok(slice.interrupt()),
+                    Flow::Wait | Flow::Retry | Flow::Barrier | Flow::End => {}
+                    _ => return Ok(Progress::Busy),
                 }
                 idle += 1;
                 if idle < workgroup.active_waves {
@@ -108,15 +108,14 @@ impl<'a> Slice<'a> {
         })
     }
 
-    /// Returns how the wave last left a block.
+    /// Returns how the wave last left a block. Compiled code may have gone on to other waves, and changed `turn`.
     #[inline(always)]
-    fn run_wave(&mut self, wave: &mut Wave, limit: u64, workgroup: [u32; 3]) -> Result<Flow, Box<Fault>> {
-        wave.cursor = None;
+    fn run_wave(&mut self, workgroup: &mut Workgroup, turn: &mut usize, limit: u64) -> Result<Flow, Box<Fault>> {
         loop {
             if self.spent() >= limit {
                 return Ok(Flow::Next);
             }
-            match self.run_once(wave, limit, workgroup)? {
+            match self.run_once(workgroup, turn, limit)? {
                 Flow::Next | Flow::Jump => {}
                 Flow::Refetch => self.runner.code.distrust(),
                 flow => return Ok(flow),
@@ -126,7 +125,10 @@ impl<'a> Slice<'a> {
 
     /// Runs a block, or compiled code for as long as it goes on.
     #[inline(always)]
-    fn run_once(&mut self, wave: &mut Wave, limit: u64, workgroup: [u32; 3]) -> Result<Flow, Box<Fault>> {
+    fn run_once(&mut self, workgroup: &mut Workgroup, turn: &mut usize, limit: u64) -> Result<Flow, Box<Fault>> {
+        let (id, waves) = (workgroup.id, &mut workgroup.waves[..workgroup.active_waves]);
+        let wave = &mut waves[*turn];
+        wave.cursor = None;
         let (budget, Runner { code, frame }) = (limit - self.spent(), &mut *self.runner);
         let Recent { block, native, patience, .. } = code.at(wave, &mut self.env.memory);
         let Some(native) = native else {
@@ -138,23 +140,28 @@ impl<'a> Slice<'a> {
             *patience = patience.saturating_sub(number as u64 + 1);
             self.instructions += number as u64;
             self.surcharge += block.surcharge;
-            conclude(flow, block, number, wave, &mut self.env, workgroup)?;
+            conclude(flow, block, number, wave, &mut self.env, id)?;
             self.instructions += 1;
             return Ok(flow);
         };
-        let Outcome { flow, step, instructions, surcharge, misses } =
-            native.run(frame.get_or_insert_with(Frame::new), wave, &mut self.env, budget);
+        let state = |wave: &Wave| (wave.pc, wave.mode, wave.status, wave.cursor.is_none());
+        let ours = state(wave);
+        let crew = if waves.iter().all(|wave| state(wave) == ours) { 0..waves.len() } else { *turn..*turn + 1 };
+        let (first, is_all) = (crew.start, crew.len() == waves.len());
+        let Outcome { wave, stop, instructions, surcharge, misses } =
+            native.run(frame.get_or_insert_with(Frame::new), (&mut waves[crew], *turn - first, is_all), &mut self.env, budget);
+        *turn = first + wave;
         self.instructions += instructions;
         self.surcharge += surcharge;
-        match (step, flow) {
-            (Some(step), _) => {
-                conclude(flow, &native.routine.block, step, wave, &mut self.env, workgroup)?;
+        let flow = match stop {
+            Some((flow, step)) => {
+                conclude(flow, &native.routine.block, step, &mut waves[*turn], &mut self.env, id)?;
                 self.instructions += 1;
+                flow
             }
-            (None, Flow::Barrier) => wave.status = Status::AtBarrier,
-            (None, Flow::End) => wave.status = Status::Ended,
-            (None, _) => {}
-        }
+            None if waves[*turn].status == Status::Running => Flow::Jump,
+            None => Flow::Barrier,
+        };
         if misses > 0 && native.routine.note_misses(misses) {
             let routine = native.routine.clone();
             code.shared.natives.compile(&routine);

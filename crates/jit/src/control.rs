@@ -4,8 +4,15 @@ use crate::frame::{BUDGET, FRAME, ROWS, SLOTS, field, slot};
 use crate::layout::SCC;
 use crate::plan::BasicBlock;
 use crate::x86::Size::{Byte, Dword, Qword};
-use crate::x86::{Alu, Assembler, Condition, Gpr, Label, R12, R13, R14, R15, RAX, RBP, RBX, RDI, RSI, RSP};
-use crate::{Action, Exit, Plan, Profile, scalar, segment};
+use crate::x86::{Alu, Assembler, Condition, Gpr, Label, Mem, RDX, R12, R13, R14, R15, RAX, RBP, RBX, RDI, RSI, RSP};
+use crate::{Action, Exit, Member, Plan, Profile, scalar, segment};
+
+/// A field of the member whose address is in RAX.
+macro_rules! member {
+    ($field:ident) => {
+        Mem::at(RAX, std::mem::offset_of!(Member, $field) as i32)
+    };
+}
 
 const SAVED: [Gpr; 6] = [RBX, RBP, R12, R13, R14, R15];
 const VZEROUPPER: [u8; 3] = [0xc5, 0xf8, 0x77];
@@ -17,19 +24,13 @@ pub struct Code {
     pub entries: Vec<(u64, usize)>,
 }
 
-/// Code that seldom runs, and so comes after the rest.
-enum Cold {
-    Call { task: usize, resume: Label },
-    Pause { pc: u64 },
-}
-
 struct Emitter<'a> {
     plan: &'a Plan,
     profile: &'a Profile,
     code: Assembler,
     blocks: Vec<Label>,
-    cold: Vec<(Label, Cold)>,
     exit: Label,
+    called: Label,
     stopped: Label,
 }
 
@@ -37,24 +38,14 @@ impl Plan {
     /// `None` if a segment has more values than there is room for.
     pub fn compile(&self, profile: &Profile) -> Option<Code> {
         let mut code = Assembler::default();
-        let (blocks, exit, stopped) = (self.blocks.iter().map(|_| code.label()).collect(), code.label(), code.label());
-        let mut emitter = Emitter { plan: self, profile, code, blocks, cold: Vec::new(), exit, stopped };
+        let (blocks, [exit, called, stopped]) = (self.blocks.iter().map(|_| code.label()).collect(), [(); 3].map(|()| code.label()));
+        let mut emitter = Emitter { plan: self, profile, code, blocks, exit, called, stopped };
         emitter.enter_and_exit();
         let mut entries = Vec::new();
         for (number, block) in self.blocks.iter().enumerate() {
             let first = &self.steps[block.steps.start];
             entries.extend((!matches!(first.action, Action::Leave)).then_some((first.pc, emitter.code.position())));
             emitter.block(number, block);
-        }
-        for (label, cold) in std::mem::take(&mut emitter.cold) {
-            emitter.code.bind(label);
-            match cold {
-                Cold::Call { task, resume } => {
-                    emitter.call(task);
-                    emitter.code.jump(resume);
-                }
-                Cold::Pause { pc } => emitter.leave(Exit::Jump, pc),
-            }
         }
         Some(Code { bytes: emitter.code.finish()?, entries })
     }
@@ -68,12 +59,14 @@ impl Emitter<'_> {
         // Calls need the stack at a multiple of 16.
         code.alu_constant(Alu::Sub, Qword, RSP, 8);
         code.load(Qword, FRAME, RDI);
-        code.load(Qword, SLOTS, field!(slots));
-        code.load(Qword, ROWS, field!(rows));
         code.load(Qword, BUDGET, field!(budget));
-        code.plain(Dword, &[0xff], 4, RSI, &[]);
+        code.load(Qword, RAX, field!(member));
+        resume(code);
 
         code.bind(self.stopped);
+        code.load_constant(RAX, Exit::Stopped as u64);
+        code.jump(self.exit);
+        code.bind(self.called);
         code.load_constant(RAX, Exit::Called as u64);
         code.bind(self.exit);
         code.store(Qword, field!(budget), BUDGET);
@@ -88,7 +81,7 @@ impl Emitter<'_> {
         let steps = &self.plan.steps[block.steps.clone()];
         let last = &steps[steps.len() - 1];
         if matches!(last.action, Action::Leave) {
-            return self.leave(Exit::Jump, last.pc);
+            return leave(&mut self.code, last.pc, self.exit);
         }
         let surcharge = steps.iter().map(|step| step.surcharge).sum::<u32>() as i32;
         self.code.alu_constant(Alu::Sub, Qword, BUDGET, steps.len() as i32 + surcharge);
@@ -111,34 +104,61 @@ impl Emitter<'_> {
                 }
                 self.go_to(self.plan.block_of(next), number);
             }
-            (Action::Barrier, Some(next)) => self.leave(Exit::Barrier, self.plan.steps[next].pc),
+            (Action::Barrier, Some(next)) => self.stop(self.plan.steps[next].pc, Some(self.blocks[self.plan.block_of(next)])),
             (&Action::Jump { target: next }, _) | (_, Some(next)) => self.go_to(self.plan.block_of(next), number),
-            (_, None) => self.leave(Exit::End, last.pc.wrapping_add(4)),
+            (_, None) => self.stop(last.pc.wrapping_add(4), None),
         }
     }
 
     /// Every loop has a step backwards, and that is where the budget is tested.
     fn go_to(&mut self, target: usize, from: usize) {
         if target <= from {
-            let pause = self.later(Cold::Pause { pc: self.plan.steps[self.plan.blocks[target].steps.start].pc });
             self.code.test(Qword, BUDGET);
             self.code.jump_if(Condition::Greater, self.blocks[target]);
-            self.code.jump(pause);
+            leave(&mut self.code, self.plan.steps[self.plan.blocks[target].steps.start].pc, self.exit);
         } else if target > from + 1 {
             self.code.jump(self.blocks[target]);
         }
     }
 
-    fn leave(&mut self, exit: Exit, pc: u64) {
-        self.code.load_constant(RAX, pc);
-        self.code.store(Qword, field!(pc), RAX);
-        self.code.load_constant(RAX, exit as u64);
-        self.code.jump(self.exit);
+    /// The running member reaches a barrier, after which it goes on at a label, or else it ends.
+    fn stop(&mut self, pc: u64, after: Option<Label>) {
+        let (code, others) = (&mut self.code, self.stopped);
+        let next = code.label();
+        note_pc(code, pc);
+        match after {
+            Some(after) => code.address_of_label(RDX, after),
+            None => {
+                code.load_constant(RDX, 0);
+                code.store(Dword, field!(released), RDX);
+            }
+        }
+        code.store(Qword, member!(resume), RDX);
+        code.alu_constant(Alu::Sub, Dword, field!(running), 1);
+        code.jump_if(Condition::NotZero, next);
+        // The last to arrive leaves first, while its registers are in the host's cache.
+        if let Some(after) = after {
+            code.test(Qword, BUDGET);
+            code.jump_if(Condition::LessOrEqual, others);
+            code.load(Dword, RDX, field!(released));
+            code.store(Dword, field!(running), RDX);
+            code.test(Dword, RDX);
+            code.jump_if(Condition::NotZero, after);
+        }
+        code.jump(others);
+        code.bind(next);
+        code.load(Qword, RAX, member!(next));
+        code.store(Qword, field!(member), RAX);
+        resume(code);
     }
 
-    fn later(&mut self, cold: Cold) -> Label {
-        let label = self.code.label();
-        self.cold.push((label, cold));
+    fn fallback(&mut self, task: usize, resume: Label) -> Label {
+        let (label, called) = (self.code.label(), self.called);
+        self.code.out_of_line(move |code| {
+            code.bind(label);
+            call(code, task, called);
+            code.jump(resume);
+        });
         label
     }
 
@@ -147,24 +167,42 @@ impl Emitter<'_> {
         match &self.plan.steps[task.steps[0]].action {
             Action::Scalar(op) => _ = scalar::compute(&mut self.code, op, task.live.active),
             Action::LoadScalars(load) => {
-                let fallback = self.later(Cold::Call { task: number, resume });
+                let fallback = self.fallback(number, resume);
                 scalar::load(&mut self.code, load, number, fallback);
             }
             Action::Vector(_) if self.profile.masks(number) != (false, false) => {
-                let fallback = self.later(Cold::Call { task: number, resume });
+                let fallback = self.fallback(number, resume);
                 segment::emit(&mut self.code, self.plan, number, self.profile, fallback, resume);
             }
-            _ => self.call(number),
+            _ => call(&mut self.code, number, self.called),
         }
         self.code.bind(resume);
     }
+}
 
-    fn call(&mut self, task: usize) {
-        self.code.raw(&VZEROUPPER);
-        self.code.load(Qword, RDI, field!(context));
-        self.code.load_constant(RSI, task as u64);
-        self.code.plain(Dword, &[0xff], 2, field!(callback), &[]);
-        self.code.test(Byte, RAX);
-        self.code.jump_if(Condition::Zero, self.stopped);
-    }
+fn call(code: &mut Assembler, task: usize, called: Label) {
+    code.raw(&VZEROUPPER);
+    code.load(Qword, RDI, field!(context));
+    code.load_constant(RSI, task as u64);
+    code.plain(Dword, &[0xff], 2, field!(callback), &[]);
+    code.test(Byte, RAX);
+    code.jump_if(Condition::Zero, called);
+}
+
+fn resume(code: &mut Assembler) {
+    code.load(Qword, SLOTS, member!(slots));
+    code.load(Qword, ROWS, member!(rows));
+    code.plain(Dword, &[0xff], 4, member!(resume), &[]);
+}
+
+fn note_pc(code: &mut Assembler, pc: u64) {
+    code.load(Qword, RAX, field!(member));
+    code.load_constant(RDX, pc);
+    code.store(Qword, member!(pc), RDX);
+}
+
+fn leave(code: &mut Assembler, pc: u64, exit: Label) {
+    note_pc(code, pc);
+    code.load_constant(RAX, Exit::Jump as u64);
+    code.jump(exit);
 }

@@ -13,11 +13,15 @@ pub mod layout {
     pub const TEMPORARY_ROWS: u16 = 36;
 }
 
-pub(crate) const MAX_GUARDS: usize = 5;
+pub(crate) const MAX_GUARDS: usize = 12;
+/// Each has a register of the host.
+pub(crate) const MAX_GUARDS_OF_LOADS: usize = 5;
+pub(crate) const MAX_STORED_ROWS: usize = 36;
 pub(crate) const MAX_MASKS: usize = 8;
 pub(crate) const MAX_INTERLEAVING: usize = 8;
 pub(crate) const SPILL_SLOTS: usize = 1024;
 const WINDOWS: usize = 256;
+const MAX_WAVES: usize = 16;
 
 /// Addresses that may be touched.
 #[derive(Clone, Copy, Default)]
@@ -27,18 +31,48 @@ pub struct Window {
     pub end: u64,
 }
 
-/// Generated code starts with `extern "sysv64" fn(frame: *mut Frame, entry: *const u8) -> Exit`.
-#[repr(C, align(64))]
-pub struct Frame {
-    /// The addresses of the wave's slots and rows.
+impl Window {
+    /// The part that generated code can use for an address. It reckons in dwords, so a window has less than 2 GiB, and
+    /// keeps further from a multiple of 4 GiB than any instruction's offset reaches.
+    pub fn around(self, address: u64) -> Window {
+        const MARGIN: u64 = 1 << 13;
+        const REACH: u64 = 1 << 29;
+        let page = address >> 32 << 32;
+        let start = self.start.max(page + MARGIN).max(address.saturating_sub(REACH));
+        let end = self.end.min(page | ((1 << 32) - MARGIN)).min(address.saturating_add(REACH));
+        if start < end { Window { start, end } } else { Window::default() }
+    }
+}
+
+/// One of the waves that take turns inside generated code, from one barrier to the next.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Member {
+    /// The addresses of its slots, its rows and the next member.
     pub slots: usize,
     pub rows: usize,
+    pub next: usize,
+    /// Where it goes on, in generated code and in its own. The first is zero once it has ended.
+    pub resume: usize,
+    pub pc: u64,
+}
+
+/// Generated code starts with `extern "sysv64" fn(frame: *mut Frame) -> Exit`.
+#[repr(C, align(64))]
+pub struct Frame {
+    pub crew: [Member; MAX_WAVES],
+    /// The address of the member that is running.
+    pub member: usize,
+    /// How many have yet to reach the barrier, counting that one.
+    pub running: u32,
+    /// How many then leave it, which is zero if the caller must decide that.
+    pub released: u32,
     pub lds: Window,
     /// Instructions and surcharges are taken from it. A loop is left when it is spent.
     pub budget: i64,
     pub surcharge: u64,
-    /// Where the wave goes on, after any exit but `Called`.
-    pub pc: u64,
+    /// Set when a segment calls back because its addresses are not affine after all.
+    pub was_misshapen: bool,
     /// An `extern "sysv64" fn(context: usize, task: u32) -> bool`, which does a task and says whether to go on.
     pub callback: usize,
     pub context: usize,
@@ -46,7 +80,6 @@ pub struct Frame {
     pub(crate) sink_address: usize,
     pub(crate) sink: [u64; 2],
     pub(crate) masks: [u64; MAX_MASKS],
-    pub(crate) bases: [u64; MAX_GUARDS],
     pub(crate) vectors: Vectors,
     /// Those with odd numbers must be writable.
     pub windows: [Window; WINDOWS],
@@ -54,43 +87,40 @@ pub struct Frame {
 
 #[repr(C, align(64))]
 pub(crate) struct Vectors {
-    /// For each guard, how far each lane is from its base.
-    pub offsets: [[u32; 64]; MAX_GUARDS],
-    /// Data that is about to be scattered.
-    pub staged: [[u32; 32]; MAX_INTERLEAVING],
+    /// For each guard, how far each lane is from the start of its window. Then data that is about to be stored.
+    pub kept: [[u32; 64]; MAX_GUARDS + MAX_STORED_ROWS],
     pub spills: [[u32; 8]; SPILL_SLOTS],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Exit {
+    /// The running member goes on elsewhere.
     Jump,
-    Barrier,
-    End,
+    /// Every member has ended or is at a barrier.
+    Stopped,
     /// The callback said to stop.
     Called,
 }
 
 impl Frame {
     pub fn new() -> Box<Frame> {
-        let vectors = Vectors { offsets: [[0; _]; _], staged: [[0; _]; _], spills: [[0; _]; _] };
-        let (slots, rows, lds, budget, surcharge, pc, callback, context, sink, masks, bases) = Default::default();
-        let (windows, sink_address) = ([Window::default(); _], 0);
         let mut frame = Box::new(Frame {
-            slots,
-            rows,
-            lds,
-            budget,
-            surcharge,
-            pc,
-            callback,
-            context,
-            sink_address,
-            sink,
-            masks,
-            bases,
-            vectors,
-            windows,
+            crew: Default::default(),
+            member: 0,
+            running: 0,
+            released: 0,
+            lds: Window::default(),
+            budget: 0,
+            surcharge: 0,
+            was_misshapen: false,
+            callback: 0,
+            context: 0,
+            sink_address: 0,
+            sink: [0; _],
+            masks: [0; _],
+            vectors: Vectors { kept: [[0; _]; _], spills: [[0; _]; _] },
+            windows: [Window::default(); _],
         });
         frame.sink_address = (&raw mut frame.sink).expose_provenance();
         frame
@@ -127,8 +157,13 @@ pub(crate) fn row(number: u16, ahead: usize) -> Mem {
     Mem::at(ROWS, 256 * i32::from(number) + 32 * ahead as i32).indexed(LANE, 4)
 }
 
-pub(crate) fn offsets(guard: usize, ahead: usize) -> Mem {
-    field!(vectors.offsets).plus(256 * guard + 32 * ahead).indexed(LANE, 4)
+pub(crate) fn kept(number: usize, ahead: usize) -> Mem {
+    field!(vectors.kept).plus(256 * number + 32 * ahead).indexed(LANE, 4)
+}
+
+/// The same where only each group's first lane is kept.
+pub(crate) fn kept_leader(number: usize, ahead: usize) -> Mem {
+    field!(vectors.kept).plus(256 * number + 4 * ahead).indexed(GROUP, 4)
 }
 
 /// A mask's byte for a group.

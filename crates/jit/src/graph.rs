@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use foldhash::HashMap;
 
-use crate::x86::Vex;
+use crate::x86::{Mem, Vex};
 
 pub(crate) type Id = u32;
 
@@ -14,6 +14,11 @@ pub(crate) enum Node {
     Slot(u8),
     /// What the row held before the segment.
     Row(u16),
+    /// A dword of the frame, in every lane.
+    Field(Mem),
+    /// Outside any loop: one group of a row, and its first lane in every lane.
+    Group(u16, usize),
+    Leader(u16, usize),
     /// A mask's byte for the group, in every byte.
     MaskByte(u8),
     Load(Place, Load),

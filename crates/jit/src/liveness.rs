@@ -8,7 +8,7 @@ use wavetank_isa::Op::*;
 use crate::layout::EXEC;
 use crate::{Action, Plan, Scalar, Set, Step};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Live {
     /// Slots too.
     pub active: Set,
@@ -16,8 +16,6 @@ pub(crate) struct Live {
 }
 
 impl Live {
-    pub const NOTHING: Live = Live { active: Set::EMPTY, inactive: Set::EMPTY };
-
     fn before(mut self, step: &Step) -> Live {
         if step.writes.meets(Set::slots(EXEC, 2)) {
             if !only_narrows(&step.action) {
@@ -47,7 +45,7 @@ fn only_narrows(action: &Action) -> bool {
 }
 
 pub(crate) fn analyse(plan: &mut Plan) {
-    let mut at_starts = vec![Live::NOTHING; plan.blocks.len()];
+    let mut at_starts = vec![Live::default(); plan.blocks.len()];
     let mut predecessors = vec![Vec::new(); plan.blocks.len()];
     for (number, block) in plan.blocks.iter().enumerate() {
         plan.steps[block.steps.end - 1].successors().for_each(|step| predecessors[plan.block_of(step)].push(number));
@@ -56,7 +54,7 @@ pub(crate) fn analyse(plan: &mut Plan) {
     while let Some(number) = pending.pop_last() {
         let block = &plan.blocks[number];
         let last = &plan.steps[block.steps.end - 1];
-        let mut live = last.successors().map(|step| at_starts[plan.block_of(step)]).fold(Live::NOTHING, |a, b| Live {
+        let mut live = last.successors().map(|step| at_starts[plan.block_of(step)]).fold(Live::default(), |a, b| Live {
             active: a.active | b.active,
             inactive: a.inactive | b.inactive,
         });

@@ -171,7 +171,7 @@ impl Unit<'_> {
 }
 
 /// An address is mostly computed a dword at a time, and a load of both would wait for both stores to finish.
-pub(crate) fn load_address(code: &mut Assembler, dst: Gpr, scratch: Gpr, first: u8) {
+fn load_address(code: &mut Assembler, dst: Gpr, scratch: Gpr, first: u8) {
     code.load(Dword, dst, slot(first + 1));
     code.shift(Shift::Left, Qword, dst, 32);
     code.load(Dword, scratch, slot(first));

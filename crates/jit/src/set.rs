@@ -7,7 +7,7 @@ use crate::layout::{SCC, TEMPORARY_ROWS};
 const FIRST_ROW: usize = 192;
 const WORDS: usize = 12;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Set([u64; WORDS]);
 
 impl Set {
@@ -42,6 +42,10 @@ impl Set {
     pub(crate) fn has_row(&self, row: u16) -> bool {
         let bit = FIRST_ROW + usize::from(row);
         self.0[bit / 64] >> (bit % 64) & 1 != 0
+    }
+
+    pub(crate) fn each_row(self) -> impl Iterator<Item = u16> {
+        (0..(64 * WORDS - FIRST_ROW) as u16).filter(move |&row| self.has_row(row))
     }
 
     fn zip(self, other: Set, combine: impl Fn(u64, u64) -> u64) -> Set {

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Gpr(pub u8);
 
 pub(crate) const RAX: Gpr = Gpr(0);
@@ -21,7 +21,7 @@ pub(crate) const R15: Gpr = Gpr(15);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Ymm(pub u8);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Mem {
     base: Gpr,
     index: Option<(Gpr, u8)>,
@@ -147,7 +147,6 @@ pub(crate) mod avx {
 
     pub const LOAD: Vex = Vex::new(0, 1, 0x10);
     pub const STORE: Vex = Vex::new(0, 1, 0x11);
-    pub const FROM_GPR: Vex = Vex::new(1, 1, 0x6e).narrow();
     pub const SIGNS: Vex = Vex::new(0, 1, 0x50);
     pub const TEST: Vex = Vex::new(1, 2, 0x17);
     pub const BLEND_DWORDS: Vex = Vex::new(1, 3, 0x02);
@@ -161,7 +160,6 @@ pub(crate) mod avx {
     pub const OR: Vex = Vex::new(1, 1, 0xeb);
     pub const XOR: Vex = Vex::new(1, 1, 0xef);
     pub const EQUAL: Vex = Vex::new(1, 1, 0x76);
-    pub const MAX_UNSIGNED: Vex = Vex::new(1, 2, 0x3f);
 
     pub const fn broadcast(bytes: u8) -> Vex {
         Vex::new(1, 2, [0x78, 0x79, 0x58, 0x59][bytes.ilog2() as usize])
@@ -176,6 +174,8 @@ pub(crate) mod avx {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Label(usize);
 
+type Postponed = Box<dyn FnOnce(&mut Assembler)>;
+
 #[derive(Default)]
 pub(crate) struct Assembler {
     bytes: Vec<u8>,
@@ -183,6 +183,7 @@ pub(crate) struct Assembler {
     /// Where a distance goes, what it is from, and what it is to.
     distances: Vec<(usize, usize, Label)>,
     constants: HashMap<[u32; 8], Label>,
+    postponed: Vec<Postponed>,
     /// Something could not be compiled, so the bytes must not run.
     pub is_spoilt: bool,
 }
@@ -207,8 +208,14 @@ impl Assembler {
         label
     }
 
+    /// For code that seldom runs, which comes after the rest.
+    pub fn out_of_line(&mut self, emit: impl FnOnce(&mut Assembler) + 'static) {
+        self.postponed.push(Box::new(emit));
+    }
+
     pub fn finish(mut self) -> Option<Vec<u8>> {
         const TRAP: u8 = 0xcc;
+        std::mem::take(&mut self.postponed).into_iter().for_each(|emit| emit(&mut self));
         self.bytes.resize(self.bytes.len().next_multiple_of(64), TRAP);
         for (constant, label) in std::mem::take(&mut self.constants) {
             self.bind(label);
@@ -304,12 +311,6 @@ impl Assembler {
         self.vex(vex, dst.0, first.0, second, &[]);
     }
 
-    /// Copies the low dword of a register to every lane.
-    pub fn splat(&mut self, dst: Ymm, source: Gpr) {
-        self.unary(avx::FROM_GPR, dst, source);
-        self.unary(avx::broadcast(4), dst, dst);
-    }
-
     pub fn load(&mut self, size: Size, dst: Gpr, source: impl Into<Rm>) {
         self.plain(size, &[0x8b], dst.0, source, &[]);
     }
@@ -328,6 +329,11 @@ impl Assembler {
                 self.raw(&value.to_le_bytes());
             }
         }
+    }
+
+    pub fn address_of_label(&mut self, dst: Gpr, label: Label) {
+        self.raw(&[0x48 | dst.0 >> 3 << 2, 0x8d, (dst.0 % 8) << 3 | 5]);
+        self.distance(label, 0);
     }
 
     pub fn address_of(&mut self, dst: Gpr, memory: Mem) {

@@ -56,10 +56,7 @@ impl Host {
     }
 
     pub fn runs_generated_code(self) -> bool {
-        #[cfg(target_arch = "x86_64")]
-        return self.avx2 && std::arch::is_x86_feature_detected!("f16c");
-        #[cfg(not(target_arch = "x86_64"))]
-        false
+        self.avx2
     }
 
     pub fn name(self) -> &'static str {

@@ -188,7 +188,9 @@ impl Part {
             } else if N == 4 && self.is_packed::<N>() {
                 host.store_quads(self.places(offsets), [0, 1, 2, 3].map(|word| &rows[word % N].groups()[group]));
             } else {
-                (0..8).for_each(|lane| self.store_lane::<E, N>(offsets[lane], rows, 8 * group + lane));
+                for (lane, &offset) in offsets.iter().enumerate() {
+                    self.store_lane::<E, N>(offset, rows, 8 * group + lane);
+                }
             }
         }
     }

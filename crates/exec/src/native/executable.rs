@@ -6,11 +6,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::Relaxed;
 
-use wavetank_jit::{Exit, Frame, Registers};
+use wavetank_jit::{Exit, Frame, Member, Registers};
 
 use super::{Native, Routine};
 use crate::micro_op::{Env, Flow};
-use crate::wave::Wave;
+use crate::wave::{Status, Wave};
 
 /// Pages that were writable until they were filled, and have been executable since.
 pub(crate) struct Executable {
@@ -50,9 +50,10 @@ impl Drop for Executable {
 }
 
 pub(crate) struct Outcome {
-    pub flow: Flow,
-    /// The step whose handler ended the run, which is not counted. Without one, the wave's address has been set.
-    pub step: Option<usize>,
+    /// The wave that ran last. It has been moved on, unless a handler ended the run.
+    pub wave: usize,
+    /// What that handler did, and its step, which is not counted.
+    pub stop: Option<(Flow, usize)>,
     pub instructions: u64,
     pub surcharge: u64,
     /// Instructions that have host code, or could have, and that the handlers ran.
@@ -62,7 +63,7 @@ pub(crate) struct Outcome {
 struct Caller<'a, 'e> {
     routine: &'a Routine,
     frame: *mut Frame,
-    wave: *mut Wave,
+    waves: *mut Wave,
     env: &'a mut Env<'e>,
     stop: (Flow, usize),
     misses: u64,
@@ -70,48 +71,63 @@ struct Caller<'a, 'e> {
 }
 
 impl Native {
-    /// The wave must be at this entry, in the routine's context. The frame's windows must come from `env`'s view.
+    /// Runs waves in turn, from the `first`. All must be at this entry, in the routine's context. They pass barriers
+    /// if they are `all` of their workgroup. The frame's windows must come from `env`'s view.
     #[inline(always)]
-    pub fn run(&self, frame: &mut Frame, wave: &mut Wave, env: &mut Env, budget: u64) -> Outcome {
-        let budget = budget.min(i64::MAX as u64) as i64;
+    pub fn run(&self, frame: &mut Frame, (waves, first, all): (&mut [Wave], usize, bool), env: &mut Env, budget: u64) -> Outcome {
+        let (budget, count, routine) = (budget.min(i64::MAX as u64) as i64, waves.len(), &*self.routine);
+        assert!(first < count && count <= frame.crew.len());
         (frame.lds, frame.budget, frame.surcharge) = (env.memory.lds_window(), budget, 0);
-        let (frame, wave, routine) = (ptr::from_mut(frame), ptr::from_mut(wave), &*self.routine);
-        let mut caller = Caller { routine, frame, wave, env, stop: (Flow::Next, 0), misses: 0, panic: None };
-        // SAFETY: the code was compiled for a wave with these registers, on a host that has its instructions. Beyond
+        (frame.running, frame.released) = (count as u32, if all { count as u32 } else { 0 });
+        let (pointer, start) = (ptr::from_mut(frame), self.code.start.as_ptr());
+        let stop = (Flow::Next, 0);
+        let mut caller = Caller { routine, frame: pointer, waves: waves.as_mut_ptr(), env, stop, misses: 0, panic: None };
+        // SAFETY: the code was compiled for waves with these registers, on a host that has its instructions. Beyond
         // them and the frame it touches only what it has checked against the frame's windows. The pointers come from
         // references that nothing else uses meanwhile, but the callback.
-        let (exit, frame, wave) = unsafe {
-            (*frame).slots = (&raw mut (*wave).scalars).expose_provenance();
-            (*frame).rows = (*wave).rows.as_mut_ptr().expose_provenance();
-            (*frame).callback = call_back as *const () as usize;
-            (*frame).context = (&raw mut caller).expose_provenance();
-            let start = self.code.start.as_ptr();
-            let enter = std::mem::transmute::<*mut u8, unsafe extern "C" fn(*mut Frame, *const u8) -> Exit>(start);
-            (enter(frame, start.add(self.entry)), &*frame, &mut *wave)
-        };
-        let (surcharge, misses) = (frame.surcharge, caller.misses);
-        let instructions = budget.abs_diff(frame.budget) - surcharge;
-        let flow = match exit {
-            Exit::Jump => Flow::Jump,
-            Exit::Barrier => Flow::Barrier,
-            Exit::End => Flow::End,
-            Exit::Called => {
-                caller.panic.into_iter().for_each(|panic| resume_unwind(panic));
-                let (flow, step) = caller.stop;
-                let instructions = instructions - routine.plan.unfinished(step) as u64;
-                return Outcome { flow, step: Some(step), instructions, surcharge, misses };
+        let exit = unsafe {
+            let member = |number: usize| &raw mut (*pointer).crew[number];
+            for number in 0..count {
+                let wave = caller.waves.add(number);
+                *member(number) = Member {
+                    slots: (&raw mut (*wave).scalars).expose_provenance(),
+                    rows: (*wave).rows.as_mut_ptr().expose_provenance(),
+                    next: member(if number + 1 < count { number + 1 } else { 0 }).expose_provenance(),
+                    resume: start.add(self.entry).expose_provenance(),
+                    pc: (*wave).pc,
+                };
             }
+            (*pointer).member = member(first).expose_provenance();
+            (*pointer).callback = call_back as *const () as usize;
+            (*pointer).context = (&raw mut caller).expose_provenance();
+            std::mem::transmute::<*mut u8, unsafe extern "C" fn(*mut Frame) -> Exit>(start)(pointer)
         };
-        wave.pc = frame.pc;
-        Outcome { flow, step: None, instructions, surcharge, misses }
+        caller.panic.into_iter().for_each(|panic| resume_unwind(panic));
+        let last = running_member(frame);
+        for (turn, number) in (last..count).chain(0..last).enumerate() {
+            let (wave, member) = (&mut waves[number], &frame.crew[number]);
+            wave.pc = member.pc;
+            if turn >= frame.running as usize {
+                wave.status = if member.resume == 0 { Status::Ended } else { Status::AtBarrier };
+            }
+        }
+        let stop = (exit == Exit::Called).then_some(caller.stop);
+        let unfinished = stop.map_or(0, |(_, step)| routine.plan.unfinished(step) as u64);
+        let instructions = budget.abs_diff(frame.budget) - frame.surcharge - unfinished;
+        Outcome { wave: last, stop, instructions, surcharge: frame.surcharge, misses: caller.misses }
     }
+}
+
+fn running_member(frame: &Frame) -> usize {
+    (frame.member - frame.crew.as_ptr().addr()) / size_of::<Member>()
 }
 
 extern "C" fn call_back(context: usize, task: u32) -> bool {
     // SAFETY: `run` gave this address, and waits with its references unused, as does the generated code.
     let (caller, frame, wave) = unsafe {
         let caller = &mut *ptr::with_exposed_provenance_mut::<Caller>(context);
-        let (frame, wave) = (&mut *caller.frame, &mut *caller.wave);
+        let frame = &mut *caller.frame;
+        let wave = &mut *caller.waves.add(running_member(frame));
         (caller, frame, wave)
     };
     // Nothing can unwind through generated code.
@@ -122,22 +138,34 @@ extern "C" fn call_back(context: usize, task: u32) -> bool {
 }
 
 impl Caller<'_, '_> {
+    #[inline(always)]
     fn do_task(&mut self, number: u32, frame: &mut Frame, wave: &mut Wave) -> bool {
-        let Routine { block, plan, profile, is_stale, .. } = self.routine;
-        let task = plan.task(number);
-        if !task.is_call {
-            let open = |window: usize, address, len, is_write| {
-                frame.windows[window] = self.env.memory.window(address, len, is_write).unwrap_or_default();
-            };
-            if profile.learn(plan, number, wave, open) {
-                is_stale.store(true, Relaxed);
-            }
-            self.misses += task.steps.len() as u64;
+        let task = self.routine.plan.task(number);
+        if task.is_call { task.steps.iter().all(|&step| self.do_step(step, wave)) } else { self.fall_back(number, frame, wave) }
+    }
+
+    #[inline(always)]
+    fn do_step(&mut self, step: usize, wave: &mut Wave) -> bool {
+        self.stop = (self.routine.block.step(step, wave, self.env), step);
+        self.stop.0 == Flow::Next
+    }
+
+    #[inline(never)]
+    fn fall_back(&mut self, number: u32, frame: &mut Frame, wave: &mut Wave) -> bool {
+        let Routine { plan, profile, is_stale, .. } = self.routine;
+        let (steps, mut accesses) = (&plan.task(number).steps, 0);
+        let mut is_news = profile.learn(plan, number, wave, std::mem::take(&mut frame.was_misshapen));
+        let goes_on = steps.iter().all(|&step| {
+            is_news |= profile.learn_step(plan, (number, step), &mut accesses, wave, |window, address, len, is_write| {
+                frame.windows[window] = self.env.memory.window(address, len, is_write).unwrap_or_default().around(address);
+            });
+            self.do_step(step, wave)
+        });
+        if is_news {
+            is_stale.store(true, Relaxed);
         }
-        task.steps.iter().all(|&step| {
-            self.stop = (block.step(step, wave, self.env), step);
-            self.stop.0 == Flow::Next
-        })
+        self.misses += steps.len() as u64;
+        goes_on
     }
 }
 

@@ -1,6 +1,5 @@
 //! Moves data between memory, where a lane's dwords lie together, and rows, where they lie apart.
 
-use super::body::Effect;
 use crate::graph::{Graph, Load, Node, Place, Value};
 use crate::profile::Pattern;
 use crate::vector::host::{Dwords, Qwords};
@@ -15,13 +14,18 @@ pub(super) fn lanes(bytes: u8) -> &'static [&'static [usize]] {
     }
 }
 
+/// For consecutive elements: where each of those vectors starts, and how much further on its high half is.
+pub(super) fn halves(bytes: u8) -> impl Iterator<Item = (usize, usize)> {
+    lanes(bytes).iter().map(move |lanes| (lanes[0] * usize::from(bytes), 4 * usize::from(bytes)))
+}
+
 fn transpose<'g>(vectors: &[Value<'g>]) -> Vec<Value<'g>> {
     let ([a, b], [c, d]) = (vectors[0].interleave(vectors[1], false), vectors[2].interleave(vectors[3], false));
     [a.interleave(c, true), b.interleave(d, true)].concat()
 }
 
 impl Place {
-    fn plus(self, bytes: usize) -> Place {
+    pub(super) fn plus(self, bytes: usize) -> Place {
         Place { offset: self.offset + bytes, ..self }
     }
 }
@@ -49,16 +53,11 @@ pub(super) fn load(graph: &Graph, place: Place, pattern: Pattern, bytes: u8, is_
     }
 }
 
-pub(super) fn store(place: Place, pattern: Pattern, bytes: u8, adds: bool, rows: &[Value]) -> Vec<Effect> {
-    let vectors = match *rows {
-        [row] if adds && pattern == Pattern::Consecutive => vec![row + load(row.graph, place, pattern, 4, false)[0]],
+/// Makes the vectors that memory holds, from rows.
+pub(super) fn pack<'g>(rows: &[Value<'g>]) -> Vec<Value<'g>> {
+    match *rows {
         [low, high] => Dwords { low, high }.join().0.to_vec(),
         [_, _, _, _] => transpose(rows),
         _ => rows.to_vec(),
-    };
-    let (size, vectors) = (usize::from(bytes), vectors.iter().map(|vector| vector.id));
-    if pattern == Pattern::Consecutive {
-        return vectors.zip(lanes(bytes)).map(|(id, lanes)| Effect::Store(place.plus(lanes[0] * size), 4 * size, id)).collect();
     }
-    vectors.enumerate().map(|(number, id)| Effect::Stage(number, id)).chain([Effect::Scatter { place, bytes, adds }]).collect()
 }

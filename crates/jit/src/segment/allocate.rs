@@ -2,23 +2,26 @@
 
 use foldhash::HashMap;
 
-use super::body::{Body, Effect};
+use super::body::Effect;
 use super::schedule::{Schedule, Work};
-use super::{Version, accesses};
-use crate::frame::{LANE, SPILL_SLOTS, field, mask_byte, offsets, row, slot};
+use super::stores::store_halves;
+use crate::frame::{LANE, SPILL_SLOTS, field, kept, mask_byte, row, slot};
 use crate::graph::{Form, Id, Load, Node, Operation, Place};
-use crate::layout::EXEC;
-use crate::x86::Size::{Byte, Dword, Qword, Word};
-use crate::x86::{Alu, Assembler, Condition, Gpr, Mem, RAX, RDX, Rm, Shift, Vex, Ymm, avx};
+use crate::plan::Guard;
+use crate::x86::Size::{Dword, Qword};
+use crate::x86::{Alu, Assembler, Condition, Gpr, Label, Mem, RAX, Rm, Shift, Vex, Ymm, avx};
 
 const REGISTERS: usize = 15;
 const SCRATCH: Ymm = Ymm(15);
 
 #[derive(Clone, Copy)]
-pub(super) struct Pointers<'a> {
+pub(super) struct Surroundings<'a> {
+    pub guards: &'a [Guard],
     /// For each guard, its base, or else where each group's first lane is.
     pub guests: &'a [Vec<Gpr>],
     pub masks: &'a [Rm],
+    pub fallback: Label,
+    pub misshapen: Label,
 }
 
 /// One group's value of a node.
@@ -42,71 +45,73 @@ struct Allocator<'a> {
     pinned: u16,
     free_spills: Vec<usize>,
     spills: usize,
-    pointers: Pointers<'a>,
-    is_whole: bool,
+    around: Surroundings<'a>,
 }
 
-pub(super) fn emit(code: &mut Assembler, version: &Version, body: &Body, schedule: &Schedule, groups: usize, pointers: Pointers) {
+pub(super) fn emit(code: &mut Assembler, nodes: &[Node], schedule: &Schedule, groups: usize, around: Surroundings) {
     let number = |id: Id, group: usize| id as usize * groups + if schedule.is_uniform[id as usize] { 0 } else { group };
     let copies = |work: Work| if matches!(work, Work::Compute(id) if schedule.is_uniform[id as usize]) { 1 } else { groups };
     let turns = Vec::from_iter(schedule.works.iter().flat_map(|&work| (0..copies(work)).map(move |group| (work, group))));
 
-    let mut values = vec![Value::default(); body.nodes.len() * groups];
+    let mut values = vec![Value::default(); nodes.len() * groups];
     for (time, &(work, group)) in turns.iter().enumerate().rev() {
-        for id in work.operands(&body.nodes) {
-            let (node, value) = (&body.nodes[id as usize], &mut values[number(id, group)]);
+        for id in work.operands(nodes) {
+            let (node, value) = (&nodes[id as usize], &mut values[number(id, group)]);
             value.uses.push(time);
-            value.home = home(node, group, pointers);
-            value.is_volatile = matches!(node, Node::Load(place, _) if !version.task.guards[place.guard].address.is_in_lds());
+            value.home = home(node, group, around);
+            value.is_volatile = matches!(node, Node::Load(place, _) if !around.guards[place.guard].address.is_in_lds());
         }
     }
-    let old_rows = HashMap::from_iter((0..).zip(&body.nodes).filter_map(|(id, node)| match *node {
+    let old_rows = HashMap::from_iter((0..).zip(nodes).filter_map(|(id, node)| match *node {
         Node::Row(row) => Some((row, id)),
         _ => None,
     }));
 
-    let (holders, free_spills, is_whole) = ([None; REGISTERS], Vec::new(), version.is_whole);
-    let mut allocator = Allocator { code, values, holders, pinned: 0, free_spills, spills: 0, pointers, is_whole };
+    let (holders, free_spills) = ([None; REGISTERS], Vec::new());
+    let mut allocator = Allocator { code, values, holders, pinned: 0, free_spills, spills: 0, around };
     for (work, group) in turns {
         allocator.pinned = 0;
         match work {
-            Work::Compute(id) => match body.nodes[id as usize] {
+            Work::Compute(id) => match nodes[id as usize] {
                 Node::Operation(it) => allocator.operate(it, it.operands.map(|it| number(it, group)), number(id, group)),
                 Node::Load(place, load) => allocator.load(place, load, group, number(id, group)),
                 _ => unreachable!("other nodes have homes"),
             },
             Work::Effect(effect) => {
-                let operand = effect.operand().map(|id| number(id, group));
-                let source = operand.map_or(SCRATCH, |value| allocator.register(value));
+                let operand = number(effect.operand(), group);
+                let source = allocator.register(operand);
                 if let Effect::Row(row, _) = effect {
                     old_rows.get(&row).into_iter().for_each(|&old| allocator.lose_home(number(old, group)));
                 }
-                allocator.used(operand.as_slice());
+                allocator.used(&[operand]);
                 allocator.apply(effect, source, group);
             }
         }
     }
 }
 
-fn home(node: &Node, group: usize, pointers: Pointers) -> Option<(Vex, Rm)> {
+fn home(node: &Node, group: usize, around: Surroundings) -> Option<(Vex, Rm)> {
     Some(match *node {
         Node::Constant(lanes) => (avx::LOAD, Rm::Constant(lanes)),
         Node::Slot(number) => (avx::broadcast(4), slot(number).into()),
+        Node::Field(place) => (avx::broadcast(4), place.into()),
+        Node::Leader(number, group) => (avx::broadcast(4), row(number, group).into()),
+        Node::Group(number, group) => (avx::LOAD, row(number, group).into()),
         Node::Row(number) => (avx::LOAD, row(number, group).into()),
         Node::MaskByte(number) => (avx::broadcast(1), mask_byte(number, group).into()),
-        Node::Load(place, Load::Regular(vex)) => (vex, pointers.first_lane(place, group).into()),
+        Node::Load(place, Load::Regular(vex)) => (vex, around.first_lane(place, group).into()),
         Node::Load(..) | Node::Operation(_) => return None,
     })
 }
 
-impl Pointers<'_> {
+impl Surroundings<'_> {
     fn first_lane(self, place: Place, group: usize) -> Mem {
         Mem::at(self.guests[place.guard][group], 0).plus(place.offset)
     }
 
     /// It holds until RAX changes.
     fn any_lane(self, code: &mut Assembler, place: Place, group: usize, lane: usize) -> Mem {
-        code.load(Dword, RAX, offsets(place.guard, group).plus(4 * lane));
+        code.load(Dword, RAX, kept(place.guard, group).plus(4 * lane));
         self.first_lane(place, 0).indexed(RAX, 1)
     }
 }
@@ -268,16 +273,16 @@ impl Allocator<'_> {
 
     fn load(&mut self, place: Place, load: Load, group: usize, result: usize) {
         let dst = self.result(&[], result);
-        let (code, pointers) = (&mut *self.code, self.pointers);
+        let (code, around) = (&mut *self.code, self.around);
         match load {
             Load::Halves(distance) => {
-                code.unary(avx::LOAD.narrow(), dst, pointers.first_lane(place, group));
-                code.vex(avx::INSERT_HALF, dst.0, dst.0, pointers.first_lane(place, group).plus(distance), &[1]);
+                code.unary(avx::LOAD.narrow(), dst, around.first_lane(place, group));
+                code.vex(avx::INSERT_HALF, dst.0, dst.0, around.first_lane(place, group).plus(distance), &[1]);
             }
             // The host's own gather is slower.
             Load::Gather { bytes, lanes } => {
                 for (position, &lane) in lanes.iter().enumerate() {
-                    let (element, dwords) = (pointers.any_lane(code, place, group, lane), 8 / lanes.len());
+                    let (element, dwords) = (around.any_lane(code, place, group, lane), 8 / lanes.len());
                     match (bytes, position) {
                         (16, 0) => code.unary(avx::LOAD.narrow(), dst, element),
                         (16, _) => code.vex(avx::INSERT_HALF, dst.0, dst.0, element, &[1]),
@@ -294,49 +299,23 @@ impl Allocator<'_> {
     }
 
     fn apply(&mut self, effect: Effect, source: Ymm, group: usize) {
-        let (code, staged) = (&mut *self.code, field!(vectors.staged).plus(128 * group));
+        let (code, around) = (&mut *self.code, self.around);
         match effect {
             Effect::Row(number, _) => code.unary(avx::STORE, source, row(number, group)),
+            Effect::Keep(number, _) => code.unary(avx::STORE, source, kept(number, group)),
+            Effect::Store(place, distance, _) => store_halves(code, source, around.first_lane(place, group), distance),
             Effect::Mask(number, _) => {
                 code.vex(avx::SIGNS, RAX.0, 0, source, &[]);
                 code.shift_by(Shift::Left, Qword, RAX, LANE);
                 if group > 0 {
                     code.shift(Shift::Left, Qword, RAX, 8 * group as u8);
                 }
-                code.alu_into(Alu::Or, Qword, self.pointers.masks[number], RAX);
+                code.alu_into(Alu::Or, Qword, around.masks[number], RAX);
             }
-            Effect::Store(place, 16, _) => code.unary(avx::STORE, source, self.pointers.first_lane(place, group)),
-            Effect::Store(place, distance, _) => {
-                let low = self.pointers.first_lane(place, group);
-                code.unary(avx::STORE.narrow(), source, low);
-                code.vex(avx::EXTRACT_HALF, source.0, 0, low.plus(distance), &[1]);
-            }
-            Effect::Stage(number, _) => code.unary(avx::STORE, source, staged.plus(32 * number)),
-            Effect::Scatter { place, bytes, adds } => {
-                let order = accesses::lanes(bytes).concat();
-                // Where lanes collide, the highest wins.
-                for lane in 0..8 {
-                    let position = order.iter().position(|&it| it == lane).expect("every lane is staged");
-                    let data = staged.plus(position * usize::from(bytes.max(4)));
-                    let mut element = self.pointers.any_lane(code, place, group, lane);
-                    if !self.is_whole {
-                        code.address_of(RAX, element);
-                        code.plain(Byte, &[0xf7], 0, mask_byte(EXEC, group), &[1 << lane]);
-                        code.move_if(Condition::Zero, Qword, RAX, field!(sink_address));
-                        element = Mem::at(RAX, 0);
-                    }
-                    copy_element(code, data, element, bytes, adds);
-                }
+            Effect::Fail { is_misshapen, .. } => {
+                code.unary(avx::TEST, source, source);
+                code.jump_if(Condition::NotZero, if is_misshapen { around.misshapen } else { around.fallback });
             }
         }
     }
-}
-
-fn copy_element(code: &mut Assembler, from: Mem, to: Mem, bytes: u8, adds: bool) {
-    let Some(&size) = [Byte, Word, Dword, Qword].get(bytes.ilog2() as usize) else {
-        code.unary(avx::LOAD.narrow(), SCRATCH, from);
-        return code.unary(avx::STORE.narrow(), SCRATCH, to);
-    };
-    code.load(if size == Qword { Qword } else { Dword }, RDX, from);
-    if adds { code.alu_into(Alu::Add, size, to, RDX) } else { code.store(size, to, RDX) }
 }

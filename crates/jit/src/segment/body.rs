@@ -4,10 +4,14 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+use super::stores::Store;
 use super::{Version, accesses};
+use crate::frame::MAX_GUARDS;
 use crate::graph::{Graph, Id, Node, Place, Value};
 use crate::layout::EXEC;
-use crate::{Set, Transfer, VectorOp, vector};
+use crate::profile::Pattern;
+use crate::vector::host::Dwords;
+use crate::{Access, Arithmetic, Set, Transfer, VectorOp, vector};
 
 #[derive(Clone, Copy)]
 pub(super) enum Effect {
@@ -16,76 +20,124 @@ pub(super) enum Effect {
     Mask(usize, Id),
     /// The high half goes so much further on than the low one.
     Store(Place, usize, Id),
-    /// Puts a vector among those that the next scatter takes.
-    Stage(usize, Id),
-    Scatter { place: Place, bytes: u8, adds: bool },
+    /// Puts it in one of the frame's rows, for a later loop.
+    Keep(usize, Id),
+    /// Leaves the segment to the handlers.
+    Fail { if_any: Id, is_misshapen: bool },
 }
 
 impl Effect {
-    pub fn operand(self) -> Option<Id> {
-        match self {
-            Effect::Row(_, id) | Effect::Mask(_, id) | Effect::Store(_, _, id) | Effect::Stage(_, id) => Some(id),
-            Effect::Scatter { .. } => None,
-        }
+    pub fn operand(self) -> Id {
+        use Effect::*;
+        let (Row(_, id) | Mask(_, id) | Store(_, _, id) | Keep(_, id) | Fail { if_any: id, .. }) = self;
+        id
     }
 }
 
-pub(super) struct Body {
-    pub nodes: Vec<Node>,
+#[derive(Default)]
+pub(super) struct Body<'g> {
     pub effects: Vec<Effect>,
     /// The slots of the masks that it makes.
     pub masks: Vec<u8>,
+    /// One for each guard.
+    pub addresses: Vec<Dwords<'g>>,
+    /// Those that must wait until every group has done its loads.
+    pub stores: Vec<Store>,
+    /// The guards through which the loop itself reaches memory.
+    pub touched: Vec<usize>,
 }
 
-impl Body {
-    pub fn new(version: &Version) -> Body {
-        let (graph, live) = (Graph::default(), version.task.live);
-        let mut rows: HashMap<u16, (usize, Value)> = HashMap::default();
-        let (mut masks, mut effects) = (BTreeMap::new(), Vec::new());
-        let ops = version.task.steps.iter().flat_map(|&step| version.plan.steps[step].vector_ops());
-        for (time, op) in ops.enumerate() {
-            let row = |row: u16| rows.get(&row).map_or_else(|| graph.add(Node::Row(row)), |(_, value)| *value);
+/// Values have the time at which they are best stored.
+struct Tracer<'g, 'v> {
+    graph: &'g Graph,
+    version: &'v Version<'v>,
+    rows: HashMap<u16, (usize, Value<'g>)>,
+    masks: BTreeMap<u8, (usize, Value<'g>)>,
+    effects: Vec<((usize, u16), Effect)>,
+    kept_rows: usize,
+    body: Body<'g>,
+}
+
+impl<'g> Body<'g> {
+    pub fn new(graph: &'g Graph, version: &Version) -> Body<'g> {
+        let (rows, masks, effects, body) = Default::default();
+        let mut tracer = Tracer { graph, version, rows, masks, effects, kept_rows: MAX_GUARDS, body };
+        let mut guards = version.task.guard_of_access.iter();
+        for (time, op) in version.task.steps.iter().flat_map(|&step| version.plan.steps[step].vector_ops()).enumerate() {
             match op {
-                VectorOp::Arithmetic(arithmetic) => {
-                    let mask = |slot| masks.get(&slot).map_or_else(|| graph.add(Node::MaskByte(slot)).expand(), |(_, it)| *it);
-                    let outcome = vector::compute(&graph, arithmetic, row, mask).expect("the plan has only what is supported");
-                    let dwords = [outcome.value.low, outcome.value.high].map(|value| (time, value));
-                    rows.extend((arithmetic.dst..arithmetic.dst + arithmetic.dwords).zip(dwords));
-                    masks.extend(arithmetic.mask_dst.map(|slot| (slot, (time, outcome.mask))));
-                }
-                VectorOp::Access(access) => {
-                    let guards = &version.task.guards;
-                    let guard = guards.iter().position(|guard| guard.covers(access)).expect("each access has a guard");
-                    let mut loaded = Vec::new();
-                    for &piece in &access.pieces {
-                        let place = Place { guard, offset: (piece.offset - guards[guard].span.start) as usize };
-                        let (pattern, data) = (version.patterns[guard], piece.first_row..piece.first_row + piece.dwords());
-                        if let Transfer::Load { is_signed } = access.transfer {
-                            // A load is put off until it is used, so one that is only stored comes last.
-                            let values = accesses::load(&graph, place, pattern, piece.bytes, is_signed);
-                            loaded.extend(data.zip(values).map(|(row, value)| (row, (usize::MAX / 2 + time, value))));
-                        } else {
-                            let (data, adds) = (Vec::from_iter(data.map(row)), access.transfer == Transfer::Add);
-                            let stores = accesses::store(place, pattern, piece.bytes, adds, &data);
-                            effects.extend(stores.into_iter().map(|effect| ((time, 0), effect)));
-                        }
-                    }
-                    rows.extend(loaded);
-                }
+                VectorOp::Arithmetic(arithmetic) => tracer.compute(time, arithmetic),
+                VectorOp::Access(access) => tracer.access(time, access, *guards.next().expect("each access has a guard")),
             }
         }
-        for (&row, &(time, mut value)) in rows.iter().filter(|(row, _)| live.active.has_row(**row)) {
-            if !version.is_whole && live.inactive.has_row(row) {
+        tracer.finish()
+    }
+}
+
+impl<'g> Tracer<'g, '_> {
+    fn row(&self, row: u16) -> Value<'g> {
+        self.rows.get(&row).map_or_else(|| self.graph.add(Node::Row(row)), |(_, value)| *value)
+    }
+
+    fn mask(&self, slot: u8) -> Value<'g> {
+        self.masks.get(&slot).map_or_else(|| self.graph.add(Node::MaskByte(slot)).expand(), |(_, mask)| *mask)
+    }
+
+    fn compute(&mut self, time: usize, arithmetic: &Arithmetic) {
+        let sources = vector::sources(self.graph, arithmetic, |row| self.row(row), |slot| self.mask(slot));
+        let outcome = vector::compute(arithmetic, sources).expect("a plan has only what is supported");
+        let dwords = [outcome.value.low, outcome.value.high].map(|value| (time, value));
+        self.rows.extend((arithmetic.dst..arithmetic.dst + arithmetic.dwords).zip(dwords));
+        self.masks.extend(arithmetic.mask_dst.map(|slot| (slot, (time, outcome.mask))));
+    }
+
+    fn access(&mut self, time: usize, access: &Access, guard: usize) {
+        let Version { task, patterns, .. } = self.version;
+        if guard == self.body.addresses.len() {
+            let [low, high] = [0, 1].map(|dword| self.row(access.address.row() + dword));
+            self.body.addresses.push(Dwords { low, high });
+        }
+        // Groups take turns, so a store must wait if it could meet another group's access.
+        let is_alike = |other: &&usize| task.guards[**other].address.is_in_lds() == access.address.is_in_lds();
+        let is_alone = task.guard_of_access.iter().filter(is_alike).count() == 1;
+        let waits = access.is_write() && !(is_alone && patterns[guard] == Pattern::Consecutive && access.transfer == Transfer::Store);
+        if !waits && !self.body.touched.contains(&guard) {
+            self.body.touched.push(guard);
+        }
+        for &piece in &access.pieces {
+            let place = Place { guard, offset: (piece.offset - task.guards[guard].span.start) as usize };
+            let rows = piece.first_row..piece.first_row + piece.dwords();
+            if let Transfer::Load { is_signed } = access.transfer {
+                // A load is put off until it is used, so one that is only stored comes last.
+                let values = accesses::load(self.graph, place, patterns[guard], piece.bytes, is_signed);
+                self.rows.extend(rows.zip(values).map(|(row, value)| (row, (usize::MAX / 2 + time, value))));
+                continue;
+            }
+            if waits {
+                let adds = access.transfer == Transfer::Add;
+                self.body.stores.push(Store { place, bytes: piece.bytes, adds, first_row: self.kept_rows });
+            }
+            let vectors = accesses::pack(&Vec::from_iter(rows.map(|row| self.row(row))));
+            for (vector, (offset, distance)) in vectors.into_iter().zip(accesses::halves(piece.bytes)) {
+                self.kept_rows += usize::from(waits);
+                let kept = Effect::Keep(self.kept_rows - 1, vector.id);
+                self.effects.push(((time, 0), if waits { kept } else { Effect::Store(place.plus(offset), distance, vector.id) }));
+            }
+        }
+    }
+
+    fn finish(mut self) -> Body<'g> {
+        let (graph, live) = (self.graph, self.version.task.live);
+        for (&row, &(time, mut value)) in self.rows.iter().filter(|(row, _)| live.active.has_row(**row)) {
+            if !self.version.is_whole && live.inactive.has_row(row) {
                 value = graph.add(Node::MaskByte(EXEC)).expand().select(value, graph.add(Node::Row(row)));
             }
-            effects.push(((time, row), Effect::Row(row, value.id)));
+            self.effects.push(((time, row), Effect::Row(row, value.id)));
         }
-        masks.retain(|&slot, _| live.active.meets(Set::slots(slot, 2)));
-        let outputs = masks.values().enumerate();
-        effects.extend(outputs.map(|(number, (time, mask))| ((*time, 0), Effect::Mask(number, mask.signs().id))));
-        effects.sort_by_key(|(order, _)| *order);
-        let (effects, masks) = (effects.into_iter().map(|(_, effect)| effect).collect(), masks.into_keys().collect());
-        drop(rows);
-        Body { nodes: graph.into_nodes(), effects, masks }
+        self.masks.retain(|&slot, _| live.active.meets(Set::slots(slot, 2)));
+        let masks = self.masks.values().enumerate();
+        self.effects.extend(masks.map(|(number, (time, mask))| ((*time, 0), Effect::Mask(number, mask.signs().id))));
+        self.effects.sort_by_key(|(order, _)| *order);
+        let effects = self.effects.into_iter().map(|(_, effect)| effect).collect();
+        Body { effects, masks: self.masks.into_keys().collect(), ..self.body }
     }
 }

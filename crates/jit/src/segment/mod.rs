@@ -1,19 +1,22 @@
-//! A segment's code: its guards, and then a loop over groups of lanes. There is one version for whole waves and one
-//! for the rest, which skips empty groups and keeps the lanes that are switched off.
+//! A segment's code: its guards, a loop over groups of lanes, and then its stores. There is one version for whole waves
+//! and one for the rest, which skips empty groups and keeps the lanes that are switched off.
 
 mod accesses;
+mod affine;
 mod allocate;
 mod body;
 mod guard;
 mod schedule;
+mod stores;
 
-use self::allocate::Pointers;
-use self::body::Body;
+use self::allocate::Surroundings;
+use self::body::{Body, Effect};
 use self::schedule::Schedule;
-use crate::frame::{GROUP, LANE, REMAINING, field, offsets, slot};
+use crate::frame::{GROUP, LANE, REMAINING, field, kept, kept_leader, slot};
+use crate::graph::{Graph, Node};
 use crate::layout::EXEC;
 use crate::profile::Pattern;
-use crate::x86::Size::{Dword, Qword};
+use crate::x86::Size::{Byte, Dword, Qword};
 use crate::x86::{Alu, Assembler, Condition, Gpr, Label, RAX, RDI, RDX, RSI, Rm, Shift};
 use crate::{Plan, Profile, Task};
 
@@ -26,8 +29,8 @@ pub(crate) fn emit(code: &mut Assembler, plan: &Plan, number: usize, profile: &P
     code.alu_constant(Alu::Cmp, Qword, slot(EXEC), -1);
     if has_whole {
         code.jump_if(Condition::NotZero, partial);
-        let patterns = Vec::from_iter(task.guards.iter().map(|guard| profile.pattern(guard)));
-        Version { plan, task, patterns, is_whole: true }.emit(code, fallback);
+        let patterns = task.guards.iter().map(|guard| profile.pattern(guard)).collect();
+        Version { plan, task, patterns, strides: profile.strides(number, task), is_whole: true }.emit(code, fallback);
     } else {
         code.jump_if(Condition::Zero, fallback);
     }
@@ -36,7 +39,8 @@ pub(crate) fn emit(code: &mut Assembler, plan: &Plan, number: usize, profile: &P
             code.jump(done);
         }
         code.bind(partial);
-        Version { plan, task, patterns: vec![Pattern::Scattered; task.guards.len()], is_whole: false }.emit(code, fallback);
+        let patterns = vec![Pattern::Scattered; task.guards.len()];
+        Version { plan, task, patterns, strides: None, is_whole: false }.emit(code, fallback);
     }
 }
 
@@ -45,46 +49,92 @@ struct Version<'a> {
     task: &'a Task,
     /// One for each guard.
     patterns: Vec<Pattern>,
+    /// One for each root, if they have all been affine.
+    strides: Option<Vec<u32>>,
     is_whole: bool,
 }
 
 impl Version<'_> {
     fn emit(&self, code: &mut Assembler, fallback: Label) {
-        let body = Body::new(self);
-        let schedule = Schedule::new(&body);
-        let regular = self.patterns.iter().filter(|pattern| **pattern != Pattern::Scattered).count();
-        let room = (SPARE.len() + regular - self.patterns.len()).checked_div(regular).unwrap_or(usize::MAX);
+        let graph = Graph::default();
+        let Body { effects, masks: mask_slots, addresses, stores, touched } = Body::new(&graph, self);
+        let by_leaders = affine::checks(&graph, self);
+        let has_leaders = by_leaders.is_some();
+        let checks = by_leaders.unwrap_or_else(|| guard::checks(&graph, self, &addresses));
+        let nodes = graph.into_nodes();
+
+        let schedule = Schedule::new(&nodes, &effects);
+        let is_regular = |guard: usize| self.patterns[guard] != Pattern::Scattered;
+        let regular = touched.iter().filter(|&&guard| is_regular(guard)).count();
+        let room = (SPARE.len() + regular - touched.len()).checked_div(regular).unwrap_or(usize::MAX);
         let groups = schedule.interleaving(self.is_whole).min(1 << room.ilog2().min(8));
 
-        let mut spare = SPARE.into_iter();
-        let count = |pattern: &Pattern| if *pattern == Pattern::Scattered { 1 } else { groups };
-        let guests = Vec::from_iter(self.patterns.iter().map(|it| Vec::from_iter(spare.by_ref().take(count(it)))));
+        let (mut spare, mut guests) = (SPARE.into_iter(), vec![Vec::new(); self.patterns.len()]);
+        touched.iter().for_each(|&it| guests[it].extend(spare.by_ref().take(if is_regular(it) { groups } else { 1 })));
         let in_frame = |number: usize| Rm::from(field!(masks).plus(8 * number));
-        let masks = Vec::from_iter((0..body.masks.len()).map(|it| spare.next().map_or(in_frame(it), Rm::from)));
+        let masks = Vec::from_iter((0..mask_slots.len()).map(|it| spare.next().map_or(in_frame(it), Rm::from)));
+        let (finished, misshapen) = (code.label(), code.label());
+        let around = Surroundings { guards: &self.task.guards, guests: &guests, masks: &masks, fallback, misshapen };
 
         masks.iter().for_each(|&mask| code.plain(Qword, &[0xc7], 0, mask, &[0; 4]));
-        let finished = code.label();
         if !self.is_whole {
+            let (empty, slots) = (code.label(), mask_slots.clone());
             code.alu_constant(Alu::Cmp, Qword, slot(EXEC), 0);
-            code.jump_if(Condition::Zero, finished);
+            code.jump_if(Condition::Zero, empty);
+            code.out_of_line(move |code| {
+                code.bind(empty);
+                slots.into_iter().for_each(|dst| code.plain(Qword, &[0xc7], 0, slot(dst), &[0; 4]));
+                code.jump(finished);
+            });
         }
-        for (number, (guard, &pattern)) in self.task.guards.iter().zip(&self.patterns).enumerate() {
-            guard::emit(code, number, guard, pattern, self.is_whole, groups, fallback);
-            if pattern == Pattern::Scattered {
-                code.load(Qword, guests[number][0], field!(bases).plus(8 * number));
-            }
+        self.check(code, (&nodes, &checks), has_leaders, groups, around);
+        for &guard in touched.iter().filter(|&&guard| !is_regular(guard)) {
+            code.load(Qword, guests[guard][0], self.task.guards[guard].window()[0]);
         }
+        let point = |code: &mut Assembler, pointer: Gpr, guard: usize, ahead: usize| {
+            code.load(Dword, pointer, if has_leaders { kept_leader(guard, ahead) } else { kept(guard, ahead) });
+            code.alu(Alu::Add, Qword, pointer, self.task.guards[guard].window()[0]);
+        };
         for_groups(code, self.is_whole, groups, |code| {
-            for (number, pointers) in guests.iter().enumerate().filter(|it| self.patterns[it.0] != Pattern::Scattered) {
-                for (ahead, &pointer) in pointers.iter().enumerate() {
-                    code.load(Dword, pointer, offsets(number, ahead));
-                    code.alu(Alu::Add, Qword, pointer, field!(bases).plus(8 * number));
-                }
+            for &guard in touched.iter().filter(|&&guard| is_regular(guard)) {
+                guests[guard].iter().enumerate().for_each(|(ahead, &pointer)| point(code, pointer, guard, ahead));
             }
-            allocate::emit(code, self, &body, &schedule, groups, Pointers { guests: &guests, masks: &masks });
+            allocate::emit(code, &nodes, &schedule, groups, around);
         });
+        self.deliver(code, &masks, &mask_slots);
+        stores.iter().for_each(|store| stores::emit(code, self, store, point));
         code.bind(finished);
-        for (&mask, &dst) in masks.iter().zip(&body.masks) {
+    }
+
+    /// The loop takes so many `groups` at once, even if only one of them has lanes, and each needs its offsets.
+    fn check(
+        &self,
+        code: &mut Assembler,
+        (nodes, checks): (&[Node], &[Effect]),
+        has_leaders: bool,
+        groups: usize,
+        around: Surroundings,
+    ) {
+        if checks.is_empty() {
+            return;
+        }
+        let schedule = Schedule::new(nodes, checks);
+        if !has_leaders {
+            let groups = if self.is_whole { schedule.interleaving(true).max(2) } else { groups };
+            return for_groups(code, self.is_whole, groups, |code| allocate::emit(code, nodes, &schedule, groups, around));
+        }
+        code.alu(Alu::Xor, Dword, LANE, LANE);
+        allocate::emit(code, nodes, &schedule, 1, around);
+        let Surroundings { misshapen, fallback, .. } = around;
+        code.out_of_line(move |code| {
+            code.bind(misshapen);
+            code.plain(Byte, &[0xc7], 0, field!(was_misshapen), &[1]);
+            code.jump(fallback);
+        });
+    }
+
+    fn deliver(&self, code: &mut Assembler, masks: &[Rm], slots: &[u8]) {
+        for (&mask, &dst) in masks.iter().zip(slots) {
             code.load(Qword, RAX, mask);
             if !self.is_whole {
                 code.alu(Alu::And, Qword, RAX, slot(EXEC));

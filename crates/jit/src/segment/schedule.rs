@@ -1,6 +1,6 @@
 //! Orders a segment's operations so that few values wait, and chooses how many groups to work on at once.
 
-use super::body::{Body, Effect};
+use super::body::Effect;
 use crate::frame::MAX_INTERLEAVING;
 use crate::graph::{Id, Load, Node};
 
@@ -37,14 +37,14 @@ impl Work {
     pub fn operands(self, nodes: &[Node]) -> impl Iterator<Item = Id> {
         let (operands, stored) = match self {
             Work::Compute(id) => (nodes[id as usize].operands(), None),
-            Work::Effect(effect) => (&[][..], effect.operand()),
+            Work::Effect(effect) => (&[][..], Some(effect.operand())),
         };
         operands.iter().copied().chain(stored)
     }
 }
 
 impl Schedule {
-    pub fn new(Body { nodes, effects, .. }: &Body) -> Schedule {
+    pub fn new(nodes: &[Node], effects: &[Effect]) -> Schedule {
         let (mut depths, mut is_uniform) = (Vec::<usize>::new(), Vec::new());
         for node in nodes {
             let operands = node.operands().iter().map(|&id| id as usize);
@@ -54,7 +54,7 @@ impl Schedule {
         }
         let (mut works, mut is_ready) = (Vec::new(), Vec::from_iter(nodes.iter().map(Node::has_home)));
         for &effect in effects {
-            let mut path = Vec::from_iter(effect.operand());
+            let mut path = vec![effect.operand()];
             while let Some(&id) = path.last() {
                 let wanted = nodes[id as usize].operands().iter().filter(|&&operand| !is_ready[operand as usize]);
                 if let Some(&deepest) = wanted.max_by_key(|&&operand| depths[operand as usize]) {
@@ -90,6 +90,8 @@ impl Schedule {
             true => groups <= 4 && groups * self.pressure <= 2 * REGISTERS,
             false => groups * self.pressure <= REGISTERS && groups / 2 * length < LONG_ENOUGH,
         };
+        if let Ok(u) = std::env::var("JIT_U") { let (u, l) = u.split_once(',').unwrap(); if length > l.parse().unwrap() { return u.parse::<usize>().unwrap().min(if is_whole {8} else {2}); } }
+        if std::env::var("JIT_V").is_ok() { eprintln!("length {length} depth {} pressure {} whole {is_whole}", self.depth, self.pressure); }
         let most = if is_whole { MAX_INTERLEAVING } else { 2 };
         [8, 4, 2].into_iter().find(|&groups| groups <= most && pays(groups)).unwrap_or(1)
     }

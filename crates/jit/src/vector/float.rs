@@ -1,6 +1,6 @@
 //! Floating-point instructions, and conversions. The longer ones follow `exec::number` step by step.
 
-use std::f64::consts::LN_2;
+use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
 
 use wavetank_isa::Op::{self, *};
 
@@ -14,6 +14,9 @@ const QUIET: u32 = 1 << 22;
 const DEFAULT_NAN: u32 = 0xffc0_0000;
 const FROM_INTEGER: Vex = Vex::new(0, 1, 0x5b);
 const TO_INTEGER: Vex = Vex::new(2, 1, 0x5b);
+const DOUBLE_FROM_INTEGER: Vex = Vex::new(2, 1, 0xe6);
+const WIDEN: Vex = Vex::new(0, 1, 0x5a);
+const NARROW: Vex = Vex::new(1, 1, 0x5a);
 
 pub(super) fn compute<'g>(op: Op, is_ieee: bool, sources: [Dwords<'g>; 4]) -> Option<Outcome<'g>> {
     let [a, b, c, d] = sources.map(|source| source.low);
@@ -21,7 +24,7 @@ pub(super) fn compute<'g>(op: Op, is_ieee: bool, sources: [Dwords<'g>; 4]) -> Op
         V_DIV_SCALE_F32 => Some(div_scale(a, b, c)),
         V_DIV_FMAS_F32 => Some(div_fmas(a, b, c, d).into()),
         V_DIV_FIXUP_F32 => Some(div_fixup(a, b, c).into()),
-        V_CVT_F32_F64 => Some(sources[0].join().narrow(Vex::new(1, 1, 0x5a)).into()),
+        V_CVT_F32_F64 => Some(sources[0].join().narrow(NARROW).into()),
         _ => single(op, is_ieee, [a, b, c]).map(Outcome::from).or_else(|| Some(double(op, sources)?.split().into())),
     }
 }
@@ -44,10 +47,13 @@ fn single<'g>(op: Op, is_ieee: bool, [a, b, c]: [Value<'g>; 3]) -> Option<Value<
         V_CEIL_F32 => a.round_as(false, 2),
         V_TRUNC_F32 => a.round_as(false, 3),
         V_LDEXP_F32 => ldexp(a, b),
+        V_FREXP_MANT_F32 => frexp(a).0,
+        V_FREXP_EXP_I32_F32 => frexp(a).1,
         V_RCP_F32 | V_RCP_IFLAG_F32 => flush(a.like(1.0).float(Divide, flush(a))),
         V_SQRT_F32 => flush(a).float(Root, a),
         V_RSQ_F32 => rsq(flush(a)),
         V_EXP_F32 => exp2(a),
+        V_LOG_F32 => log2(a),
 
         // The stages around them convert, and make a NaN quiet.
         V_CVT_F16_F32 | V_CVT_F32_F16 => a,
@@ -72,8 +78,8 @@ fn double<'g>(op: Op, sources: [Dwords<'g>; 4]) -> Option<Qwords<'g>> {
     let (first, [a, b, c, _]) = (sources[0].low, sources.map(Dwords::join));
     let binary = |operation, a: Qwords<'g>, b| a.zip(b, |a, b| a.float_as(true, operation, b));
     let round = |direction| a.zip(a, |a, _| a.round_as(true, direction));
-    let constant = |value: f64| Dwords { low: first.like(0), high: first.like((value.to_bits() >> 32) as u32) }.join();
-    let from_integer = |value| Qwords::widen(value, Vex::new(2, 1, 0xe6));
+    let constant = |value| Qwords::constant(first, value);
+    let from_integer = |value| Qwords::widen(value, DOUBLE_FROM_INTEGER);
     Some(match op {
         V_ADD_F64 => binary(Add, a, b),
         V_MUL_F64 => binary(Multiply, a, b),
@@ -85,7 +91,7 @@ fn double<'g>(op: Op, sources: [Dwords<'g>; 4]) -> Option<Qwords<'g>> {
         V_RCP_F64 => binary(Divide, constant(1.0), a),
         V_SQRT_F64 => binary(Root, a, a),
         V_RSQ_F64 => binary(Divide, constant(1.0), binary(Root, a, a)),
-        V_CVT_F64_F32 => Qwords::widen(first, Vex::new(0, 1, 0x5a)),
+        V_CVT_F64_F32 => Qwords::widen(first, WIDEN),
         V_CVT_F64_I32 => from_integer(first),
         V_CVT_F64_U32 => binary(Add, from_integer(first ^ SIGN), constant(SIGN.into())),
         _ => return None,
@@ -126,13 +132,34 @@ fn scale<'g>(mantissa: Value<'g>, power: Value<'g>) -> Value<'g> {
     mantissa.float(Multiply, power_of_two(half)).float(Multiply, power_of_two(power - half))
 }
 
-fn ldexp<'g>(value: Value<'g>, power: Value<'g>) -> Value<'g> {
-    let clamp = |it: Value<'g>, limit: u32| it.least(limit, true).greatest(limit.wrapping_neg(), true);
+fn frexp(value: Value) -> (Value, Value) {
     let lift = exponent(value).equals(0) & 64;
     let normal = value.float(Multiply, power_of_two(lift));
-    let is_plain = exponent(normal).equals(0) | exponent(normal).equals(255);
-    let total = exponent(normal) - lift - 126 + clamp(power, 1000);
-    is_plain.select(normal, scale(normal & 0x807f_ffff | 126 << 23, clamp(total, 248)))
+    let is_special = exponent(normal).equals(0) | exponent(normal).equals(255);
+    (is_special.select(normal, normal & 0x807f_ffff | 126 << 23), (exponent(normal) - lift - 126).without(is_special))
+}
+
+fn ldexp<'g>(value: Value<'g>, power: Value<'g>) -> Value<'g> {
+    let clamp = |it: Value<'g>, limit: u32| it.least(limit, true).greatest(limit.wrapping_neg(), true);
+    let (mantissa, exponent) = frexp(value);
+    scale(mantissa, clamp(exponent + clamp(power, 1000), 248))
+}
+
+fn log2<'g>(x: Value<'g>) -> Value<'g> {
+    let mantissa = x & 0x7f_ffff | 127 << 23;
+    let is_high = mantissa.is(is::GREATER, SQRT_2 as f32);
+    let mantissa = Qwords::widen(mantissa + (is_high << 23), WIDEN);
+    let power = Qwords::widen(exponent(x) - 127 - is_high, DOUBLE_FROM_INTEGER);
+    let logarithm = mantissa.zip(power, |mantissa, power| {
+        let constant = |value: f64| Qwords::constant(x, value).0[0];
+        let apply = |a: Value<'g>, operation, b| a.float_as(true, operation, b);
+        let ratio = apply(apply(mantissa, Subtract, constant(1.0)), Divide, apply(mantissa, Add, constant(1.0)));
+        let step = |sum, term| apply(apply(sum, Multiply, apply(ratio, Multiply, ratio)), Add, term);
+        let series = (0..6).rev().map(|term| constant(1.0 / f64::from(2 * term + 1))).reduce(step).unwrap_or(ratio);
+        apply(power, Add, apply(apply(constant(2.0 * LOG2_E), Multiply, ratio), Multiply, series))
+    });
+    let number = exponent(x).equals(255).select(x, logarithm.narrow(NARROW));
+    is_nan(x).select(x | QUIET, exponent(x).equals(0).select(f32::NEG_INFINITY, x.select(DEFAULT_NAN, number)))
 }
 
 fn rsq(x: Value) -> Value {

@@ -221,6 +221,11 @@ impl<'g> Dwords<'g> {
 }
 
 impl<'g> Qwords<'g> {
+    /// `sibling` is any value of the same graph.
+    pub fn constant(sibling: Value<'g>, value: f64) -> Self {
+        Dwords { low: sibling.like(value.to_bits() as u32), high: sibling.like((value.to_bits() >> 32) as u32) }.join()
+    }
+
     pub fn split(self) -> Dwords<'g> {
         let [first, second] = self.0;
         if let (Some([low, high, _]), Some([a, b, _])) =

@@ -30,16 +30,17 @@ impl<'g> From<Dwords<'g>> for Outcome<'g> {
 
 pub(crate) fn is_supported(arithmetic: &Arithmetic) -> bool {
     let graph = Graph::default();
-    compute(&graph, arithmetic, |row| graph.add(Node::Row(row)), |slot| graph.add(Node::MaskByte(slot))).is_some()
+    let sources = sources(&graph, arithmetic, |row| graph.add(Node::Row(row)), |slot| graph.add(Node::MaskByte(slot)));
+    compute(arithmetic, sources).is_some()
 }
 
-pub(crate) fn compute<'g>(
+pub(crate) fn sources<'g>(
     graph: &'g Graph,
     arithmetic: &Arithmetic,
     row: impl Fn(u16) -> Value<'g>,
     mask: impl Fn(u8) -> Value<'g>,
-) -> Option<Outcome<'g>> {
-    let sources = arithmetic.sources.map(|source| {
+) -> [Dwords<'g>; 4] {
+    arithmetic.sources.map(|source| {
         let dword = |index: u8| match source {
             Source::Rows { first, dwords } if dwords > index.into() => row(first + u16::from(index)),
             Source::Scalar { value: Scalar::Slot(slot), dwords } if dwords > index.into() => {
@@ -50,7 +51,10 @@ pub(crate) fn compute<'g>(
             _ => graph.splat(0),
         };
         Dwords { low: dword(0), high: dword(1) }
-    });
+    })
+}
+
+pub(crate) fn compute<'g>(arithmetic: &Arithmetic, sources: [Dwords<'g>; 4]) -> Option<Outcome<'g>> {
     let Dwords { low: value, high } = sources[0];
     Some(match arithmetic.operation {
         Operation::Instruction { op, is_ieee } => {

@@ -92,7 +92,7 @@ impl Form {
 
     /// `None` if no attempt assembles.
     pub fn instance(&self, isa: Isa, rng: &mut Rng) -> Option<String> {
-        (0..40).map(|_| self.attempt(rng)).find(|text| assemble(isa, text, &|_| None).is_ok())
+        (0..12).map(|_| self.attempt(rng)).find(|text| assemble(isa, text, &|_| None).is_ok())
     }
 }
 
@@ -103,16 +103,37 @@ fn lines(text: &str) -> Statement {
     text.split(';').map(|line| line.trim().to_owned()).collect()
 }
 
+/// Index arithmetic that is affine in the lane's number, except in the rounds where something wraps or carries.
+fn detour(rng: &mut Rng) -> String {
+    const STEPS: [&str; 12] = [
+        "v_add_u32 v30, s20, v30",
+        "v_lshrrev_b32 v29, 2, s20; v_lshl_add_u32 v30, v29, 3, v30",
+        "v_subrev_u32 v30, s22, v30",
+        "v_lshlrev_b32 v30, 3, v30; v_bfe_u32 v30, v30, 3, 9",
+        "v_lshl_or_b32 v30, s20, 6, v30",
+        "v_or_b32 v30, s22, v30",
+        "v_subrev_u32 v29, s22, v30; v_ashrrev_i32 v29, 31, v29; v_add_u32 v30, v29, v30",
+        "v_mad_u64_u32 v[28:29], vcc, v30, 1, s[14:15]; v_sub_u32 v30, v28, s14; v_subrev_u32 v29, s15, v29; v_add_u32 v30, v29, v30",
+        "v_mad_i64_i32 v[28:29], vcc, s22, -3, v[30:31]; v_mov_b32 v30, v28",
+        "v_sub_co_u32 v29, vcc, 0, s22; v_add_co_u32 v29, vcc, v29, v30; v_addc_co_u32 v30, vcc, 0, v30, vcc",
+        "v_subrev_u32 v28, s22, v30; v_mov_b32 v29, 0; v_lshlrev_b64 v[28:29], 2, v[28:29]; v_add3_u32 v30, v29, v30, 8",
+        "v_subrev_u32 v29, s22, v30; v_mul_u32_u24 v29, 2, v29; v_lshrrev_b32 v30, 1, v29",
+    ];
+    let steps = Vec::from_iter((0..rng.u8(1..4)).map(|_| pick(rng, &STEPS)));
+    format!("v_mov_b32 v30, v31; {}; v_and_b32 v30, {}, v30", steps.join("; "), pick(rng, &["63", "0x7f"]))
+}
+
 /// Sets `v30` to each lane's offset. No two lanes' elements overlap in part, since then the order is unknown. In the
 /// last rounds, `s22` changes the pattern or leads out of range.
 fn offsets(rng: &mut Rng, bytes: u32) -> String {
-    let pattern = match rng.u8(..5) {
+    let pattern = match rng.u8(..7) {
         0 => format!("v_lshrrev_b32 v30, {}, v31", rng.u8(3..7)),
         1 => "v_mul_u32_u24 v30, 37, v31; v_and_b32 v30, 63, v30".into(),
         2 => format!("v_and_b32 v30, 63, v{}", rng.u32(..VGPRS)),
-        _ => "v_mov_b32 v30, v31".into(),
+        3 => "v_mov_b32 v30, v31".into(),
+        _ => detour(rng),
     };
-    let change = pick(rng, &["s_nop 0", "s_nop 0", "v_mad_u32_u24 v30, v30, s22, v30", "v_mad_u32_u24 v30, s23, v31, v30"]);
+    let change = pick(rng, &["s_nop 0", "s_nop 0", "v_mad_u32_u24 v30, v30, s22, v30", "v_mad_u32_u24 v30, s23, v31, v30", "v_add_u32 v30, s23, v30"]);
     format!("{pattern}; {change}; v_mul_u32_u24 v30, {bytes}, v30")
 }
 
