@@ -7,7 +7,7 @@ use crate::frame::{field, window};
 use crate::x86::Mem;
 use crate::layout::EXEC;
 use crate::plan::Guard;
-use crate::{Action, Address, Frame, Plan, Task};
+use crate::{Action, Address, Frame, Plan, Scalar, Task};
 
 const WHOLE: u8 = 1;
 const PARTIAL: u8 = 2;
@@ -94,6 +94,13 @@ impl Profile {
         let address = match guard.address {
             Address::Lds { .. } => None,
             Address::Based { row, base } => Some(wave.pair(base).wrapping_add(lane(row))),
+            Address::InBuffer { row, resource, shift } => {
+                let shift = match shift {
+                    Scalar::Slot(slot) => wave.slot(slot),
+                    Scalar::Constant(value) => value as u32,
+                };
+                Some((wave.pair(resource) << 16 >> 16) + u64::from(shift) + lane(row))
+            }
             Address::Wide { row } => Some(lane(row) | lane(row + 1) << 32),
         };
         if let Some(start) = address.map(|it| it.wrapping_add_signed(guard.span.start.into())) {

@@ -107,11 +107,14 @@ pub enum Address {
     Based { row: u16, base: u8 },
     /// A pair of rows.
     Wide { row: u16 },
+    /// An unsigned row in the buffer that four slots describe, which a scalar moves.
+    InBuffer { row: u16, resource: u8, shift: Scalar },
 }
 
 impl Address {
-    pub(crate) fn row(self) -> u16 {
-        let (Address::Lds { row } | Address::Based { row, .. } | Address::Wide { row }) = self;
+    pub fn row(self) -> u16 {
+        use Address::*;
+        let (Lds { row } | Based { row, .. } | Wide { row } | InBuffer { row, .. }) = self;
         row
     }
 
@@ -124,6 +127,9 @@ impl Address {
             Address::Lds { row } => Set::rows(row, 1),
             Address::Based { row, base } => Set::rows(row, 1) | Set::slots(base, 2),
             Address::Wide { row } => Set::rows(row, 2),
+            Address::InBuffer { row, resource, shift } => {
+                Set::rows(row, 1) | Set::slots(resource, 4) | Source::Scalar { value: shift, dwords: 1 }.registers()
+            }
         }
     }
 }

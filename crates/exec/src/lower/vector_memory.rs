@@ -315,6 +315,9 @@ impl<'l> Lowerer<'l> {
         });
         let args = self.buffer_args(transfer.shape, ALL_OR_NOTHING * u16::from(transfer.is_atomic))?;
         self.emit(handler, args);
+        if args.src[3] == HAS_OFFSET {
+            self.describe(Form::InBuffer);
+        }
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! Tells the compiler what an instruction's micro-ops do. If one of them has no form, the handlers keep the instruction.
 
 use wavetank_isa::Op::*;
-use wavetank_isa::{Class, Encoding, FIRST_AGPR, FIRST_VGPR, Fields, Instruction, Operand, sreg};
+use wavetank_isa::{Class, FIRST_AGPR, FIRST_VGPR, Fields, Instruction, Operand, sreg};
 use wavetank_jit::{
     Access, Action, Address, Arithmetic, Operation, Piece, Scalar, ScalarLoad, ScalarOp, Set, Source, Step, Transfer,
     VectorOp, layout,
@@ -34,6 +34,8 @@ pub(crate) enum Form {
     /// The first half of an access, and then the second.
     InLds,
     InGlobal { is_wide: bool },
+    /// With an offset and no index.
+    InBuffer,
     Load { is_signed: bool },
     Store,
     Add,
@@ -109,14 +111,14 @@ fn vector(instruction: &Instruction, ops: &[MicroOp], context: Context) -> Optio
     while let Some(args) = ops.next() {
         let is_for_temporary = args.lanes == slot::ALL_LANES && args.dst < TEMPORARY_ROWS;
         described.push(match args.form {
-            Form::InLds | Form::InGlobal { .. } if args.lanes == sreg::EXEC => VectorOp::Access(access(args, ops.next()?)?),
+            Form::InLds | Form::InGlobal { .. } | Form::InBuffer if args.lanes == sreg::EXEC => VectorOp::Access(access(args, ops.next()?)?),
             _ if args.lanes == sreg::EXEC || is_for_temporary => VectorOp::Arithmetic(arithmetic(instruction, args, context)?),
             _ => return None,
         });
     }
     // Another access would have to wait until the first was done for every group.
     let accesses = described.iter().filter(|op| matches!(op, VectorOp::Access(_))).count();
-    (accesses <= 1 && instruction.encoding != Encoding::Flat).then_some(described)
+    (accesses <= 1).then_some(described)
 }
 
 fn arithmetic(instruction: &Instruction, args: &Args, context: Context) -> Option<Arithmetic> {
@@ -169,6 +171,10 @@ fn access(resolve: &Args, moving: &Args) -> Option<Access> {
         Form::InGlobal { .. } if resolve.imm[0] == 0 => {
             (Address::Based { row: resolve.src[2], base: resolve.src[0] as u8 }, resolve.imm[1] as i32, None)
         }
+        Form::InBuffer => {
+            let (row, resource, shift) = (resolve.src[2], resolve.src[1] as u8, uniform(resolve, 0));
+            (Address::InBuffer { row, resource, shift }, resolve.imm[1] as i32, None)
+        }
         Form::InLds => {
             let offset = u32::from(resolve.src[1]) | u32::from(resolve.src[2]) << 16;
             let ((a, b), (c, _)) = (resolve.imm[0].to_words(), resolve.imm[1].to_words());
@@ -197,6 +203,5 @@ fn access(resolve: &Args, moving: &Args) -> Option<Access> {
         _ if bytes == 12 => vec![piece(0, 8, rows[0]), piece(8, 4, rows[2])],
         _ => vec![piece(0, bytes, rows[0])],
     };
-    let (Address::Lds { row } | Address::Based { row, .. } | Address::Wide { row }) = address;
-    (row >= TEMPORARY_ROWS).then_some(Access { address, transfer, pieces })
+    (address.row() >= TEMPORARY_ROWS).then_some(Access { address, transfer, pieces })
 }

@@ -3,12 +3,12 @@
 
 use super::Version;
 use super::body::Effect;
-use crate::Address;
+use crate::{Address, Scalar};
 use crate::graph::{Graph, Node, Value};
 use crate::layout::EXEC;
 use crate::plan::Guard;
 use crate::profile::Pattern;
-use crate::vector::host::Dwords;
+use crate::vector::host::{Dwords, SIGN};
 use crate::x86::avx;
 
 pub(super) fn checks<'g>(graph: &'g Graph, version: &Version, addresses: &[Dwords<'g>]) -> Vec<Effect> {
@@ -35,10 +35,25 @@ pub(super) fn locate<'g>(guard: &Guard, Dwords { mut low, mut high }: Dwords<'g>
     let graph = low.graph;
     let [start, end] = guard.window();
     let [start, page, end] = [start, start.plus(4), end].map(|dword| graph.add(Node::Field(dword)));
-    if let Address::Based { base, .. } = guard.address {
-        let [base_low, base_high] = [base, base + 1].map(|slot| graph.add(Node::Slot(slot)));
-        low = low + base_low;
-        high = base_high - base_low.exceeds(low, false);
+    let slot = |number: u8| graph.add(Node::Slot(number));
+    let add = |low: Value<'g>, base: Dwords<'g>| (low + base.low, base.high - base.low.exceeds(low + base.low, false));
+    let mut refused = graph.splat(0);
+    match guard.address {
+        Address::Based { base, .. } => (low, high) = add(low, Dwords { low: slot(base), high: slot(base + 1) }),
+        Address::InBuffer { resource, shift, .. } => {
+            let [base_low, base_high, records, flags] = [0, 1, 2, 3].map(|dword| slot(resource + dword));
+            // It is swizzled, adds the lane's number, is unbound, or does not hold the span.
+            let end = graph.splat(guard.span.end as u32);
+            refused = base_high & SIGN | flags & (1 << 23) | (flags & (0xf << 15)).equals(0) | end.exceeds(records, false);
+            refused = refused | low.exceeds(records - end, false);
+            let shift = match shift {
+                Scalar::Slot(number) => slot(number),
+                Scalar::Constant(value) => graph.splat(value as u32),
+            };
+            let (base_low, base_high) = add(shift, Dwords { low: base_low, high: base_high & 0xffff });
+            (low, high) = add(low, Dwords { low: base_low, high: base_high });
+        }
+        Address::Lds { .. } | Address::Wide { .. } => {}
     }
     let (first, len) = (graph.splat(guard.span.start as u32), graph.splat(guard.span.len() as u32));
     let (offsets, elsewhere) = match guard.address {
@@ -47,7 +62,7 @@ pub(super) fn locate<'g>(guard: &Guard, Dwords { mut low, mut high }: Dwords<'g>
     };
     let limit = end - start - len;
     // A window has less than 2 GiB, so the limit is negative if it is too small.
-    (offsets, offsets.greatest(limit, false) ^ limit.greatest(0, true) | elsewhere)
+    (offsets, offsets.greatest(limit, false) ^ limit.greatest(0, true) | elsewhere | refused)
 }
 
 impl Pattern {

@@ -145,19 +145,24 @@ fn access(rng: &mut Rng) -> Statement {
     let (base, is_wide) = ("v_lshl_add_u64 v[28:29], v[26:27], 0, s[16:17]", rng.bool());
     text += &format!("; v_mov_b32 v26, v30; v_mov_b32 v27, 0; {base}");
     let (address, base) = if is_wide { ("v[28:29]", "off") } else { ("v30", "s[16:17]") };
+    let (records, flags) = (pick(rng, &["-1", "0x7ffffffe", "3000", "s20"]), pick(rng, &[0x2_7000, 0x2_7000, 0x2_0000, 0]));
+    text += &format!("; s_mov_b64 s[32:33], s[18:19]; s_mov_b32 s34, {records}; s_mov_b32 s35, {flags}; s_lshl_b32 s36, s22, 8");
+    let (stored, shift) = (&global[usize::from(bytes < 4)..], pick(rng, &["0", "64", "s36"]));
     for _ in 0..rng.u8(1..4) {
         let (data, other) = (register(rng, 'v', bytes.div_ceil(4)), register(rng, 'v', bytes.div_ceil(4)));
         let (offset, signed) = (16 * rng.u32(..200), 16 * rng.i32(-100..100));
         let (two, first, both) = (bytes == 4 || bytes == 8, rng.u8(..4), register(rng, 'v', bytes.max(4) / 2));
         text += "; ";
-        text += &match rng.u8(..9) {
+        text += &match rng.u8(..11) {
             0 if two => format!("ds_read2_{lds} {both}, v30 offset0:{} offset1:{}", rng.u8(..), rng.u8(..3)),
             1 if two => format!("ds_write2st64_{lds} v30, {data}, {other} offset0:{first} offset1:{}", first + 3),
             2 if bytes == 4 => format!("ds_add_u32 v30, {data} offset:{offset}"),
             0..=3 => format!("ds_read_{lds} {data}, v30 offset:{offset}"),
             4 => format!("ds_write_b{} v30, {data} offset:{offset}", 8 * bytes),
             5 | 6 => format!("global_load_{global} {data}, {address}, {base} offset:{signed}"),
-            7 => format!("global_store_{} {address}, {data}, {base} offset:{signed}", &global[usize::from(bytes < 4)..]),
+            7 => format!("global_store_{stored} {address}, {data}, {base} offset:{signed}"),
+            8 => format!("buffer_load_{global} {data}, v30, s[32:35], {shift} offen offset:{offset}"),
+            9 => format!("buffer_store_{stored} {data}, v30, s[32:35], {shift} offen offset:{offset}"),
             _ => format!("s_load_dword{}, s[16:17], {offset}", pick(rng, &[" s3", "x2 s[4:5]", "x4 s[8:11]", "x8 s[0:7]"])),
         };
     }
