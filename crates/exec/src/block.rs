@@ -51,7 +51,8 @@ impl Block {
         // Under register indexing the context holds M0, which any instruction may change.
         let limit = if context.mode.indexes_registers() { 1 } else { MAX_INSTRUCTIONS };
         let mut surveyed = Surveyed::NONE;
-        while block.append(pc.wrapping_add(block.code.len() as u64), settings, memory, &mut surveyed) == Sequel::Continues
+        while block.append(pc.wrapping_add(block.code.len() as u64), settings, memory, &mut surveyed)
+            == Sequel::Continues
             && block.steps.len() < limit
             && block.ops.len() < MAX_MICRO_OPS
         {}

@@ -84,7 +84,6 @@ impl Workgroup {
         self.id
     }
 
-    #[inline]
     pub fn waves(&self) -> &[Wave] {
         &self.waves[..self.active_waves]
     }
@@ -170,25 +169,24 @@ impl Grid {
         const SCRATCH_FORMAT: u32 = 0xfac | 3 << 21 | 1 << 23;
         const SWIZZLED: u64 = 1 << 63;
         let Dispatch { packet, queue, kernarg, id, private_segment_size, .. } = self.dispatch;
-        let pair = |value: u64| vec![value as u32, (value >> 32) as u32];
-        let choices = [
-            [pair(SCRATCH_BACKING | SWIZZLED), vec![u32::MAX, SCRATCH_FORMAT]].concat(),
-            pair(packet),
-            pair(queue),
-            pair(kernarg),
-            pair(id),
-            pair(SCRATCH_BACKING),
-            vec![private_segment_size.next_multiple_of(4)],
-        ];
-        let enabled = choices.into_iter().enumerate().filter(|(bit, _)| self.descriptor.properties >> bit & 1 != 0);
-        let mut values: Vec<u32> = enabled.flat_map(|(_, values)| values).collect();
+        let (mut values, mut next) = ([0; MAX_USER_SGPRS], 0);
+        let scratch_resource = [SCRATCH_BACKING | SWIZZLED, u64::from(SCRATCH_FORMAT) << 32 | u64::from(u32::MAX)];
+        let size = private_segment_size.next_multiple_of(4).into();
+        // Each value has the bit that enables it, and its number of dwords.
+        let pairs =
+            [(0, scratch_resource[0]), (0, scratch_resource[1]), (1, packet), (2, queue), (3, kernarg), (4, id)];
+        let choices =
+            pairs.map(|(bit, value)| (bit, value, 2)).into_iter().chain([(5, SCRATCH_BACKING, 2), (6, size, 1)]);
+        for (_, value, dwords) in choices.filter(|(bit, ..)| self.descriptor.properties >> bit & 1 != 0) {
+            (values[next], values[next + 1], next) = (value as u32, (value >> 32) as u32, next + dwords);
+        }
         if preloads {
             let (dwords, first) = (self.descriptor.kernarg_preload & 0x7f, self.descriptor.kernarg_preload >> 7);
-            let mut bytes = vec![0; 4 * usize::from(dwords)];
-            memory.read(kernarg.wrapping_add(4 * u64::from(first)), &mut bytes)?;
-            values.extend(bytes.as_chunks().0.iter().map(|dword| u32::from_le_bytes(*dword)));
+            let preloaded = &mut [[0; 4]; 0x7f][..dwords.into()];
+            memory.read(kernarg.wrapping_add(4 * u64::from(first)), preloaded.as_flattened_mut())?;
+            values[next..].iter_mut().zip(preloaded).for_each(|(value, dword)| *value = u32::from_le_bytes(*dword));
         }
-        Ok(std::array::from_fn(|index| values.get(index).copied().unwrap_or(0)))
+        Ok(values)
     }
 
     /// How many registers of each wave hold work-item ids.
@@ -203,13 +201,20 @@ impl Grid {
     fn work_item_ids(&self, size: [u32; 3]) -> Vec<Row> {
         let (id_rows, dimensions) = (self.id_rows(), self.id_dimensions());
         let mut rows = vec![Row::ZERO; (size[0] * size[1] * size[2]).div_ceil(LANES as u32) as usize * id_rows];
-        let items = (0..size[2]).flat_map(|z| (0..size[1]).flat_map(move |y| (0..size[0]).map(move |x| [x, y, z])));
-        items.enumerate().for_each(|(item, ids)| {
-            for (axis, id) in ids.into_iter().enumerate().take(dimensions) {
-                let (row, shift) = if id_rows == 1 { (0, 10 * axis) } else { (axis, 0) };
-                rows[item / LANES * id_rows + row][item % LANES] |= id << shift;
+        // A run of work-items along x at a time, as far as the end of its wave.
+        let mut item = 0;
+        for (y, z) in (0..size[2]).flat_map(|z| (0..size[1]).map(move |y| (y, z))) {
+            let others = [if dimensions > 1 { y } else { 0 }, if dimensions > 2 { z } else { 0 }];
+            let packed = if id_rows == 1 { others[0] << 10 | others[1] << 20 } else { 0 };
+            let mut x = 0;
+            while x < size[0] {
+                let (wave, lane) = (&mut rows[item / LANES * id_rows..][..id_rows], item % LANES);
+                let run = (LANES - lane).min((size[0] - x) as usize);
+                wave[0].0[lane..][..run].iter_mut().zip(x..size[0]).for_each(|(id, x)| *id = packed | x);
+                wave[1..].iter_mut().zip(others).for_each(|(row, id)| row.0[lane..][..run].fill(id));
+                (x, item) = (x + run as u32, item + run);
             }
-        });
+        }
         rows
     }
 

@@ -65,7 +65,17 @@ pub(crate) struct Args {
 impl Default for Args {
     fn default() -> Args {
         let (src, shape) = ([slot::ZERO.into(); 4], Shape::default());
-        Args { dst: 0, src, lanes: sreg::EXEC, mask_dst: slot::TEMPORARY, shape, origin: 0, skips: 0, form: Form::Unknown, imm: [0; 3] }
+        Args {
+            dst: 0,
+            src,
+            lanes: sreg::EXEC,
+            mask_dst: slot::TEMPORARY,
+            shape,
+            origin: 0,
+            skips: 0,
+            form: Form::Unknown,
+            imm: [0; 3],
+        }
     }
 }
 

@@ -148,8 +148,12 @@ impl<'a> Slice<'a> {
         let ours = state(wave);
         let crew = if waves.iter().all(|wave| state(wave) == ours) { 0..waves.len() } else { *turn..*turn + 1 };
         let (first, is_all) = (crew.start, crew.len() == waves.len());
-        let Outcome { wave, stop, instructions, surcharge, misses } =
-            native.run(frame.get_or_insert_with(Frame::new), (&mut waves[crew], *turn - first, is_all), &mut self.env, budget);
+        let Outcome { wave, stop, instructions, surcharge, misses } = native.run(
+            frame.get_or_insert_with(Frame::new),
+            (&mut waves[crew], *turn - first, is_all),
+            &mut self.env,
+            budget,
+        );
         *turn = first + wave;
         self.instructions += instructions;
         self.surcharge += surcharge;

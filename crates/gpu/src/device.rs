@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use wavetank_check::Checker;
-use wavetank_exec::{AddressMap, BadDispatch, CodeCache, Engine, Dispatch, Grid, Host, Settings};
+use wavetank_exec::{AddressMap, BadDispatch, CodeCache, Dispatch, Engine, Grid, Host, Settings};
 use wavetank_isa::{Isa, Setting};
 use wavetank_machine::{KernelResources, Machine};
 

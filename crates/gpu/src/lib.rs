@@ -29,7 +29,7 @@ pub use timed::{
 };
 pub use watch::{Finished, OnModel, Recorder, Trace, UNNAMED, Underway, WaveChoice};
 pub use wavetank_check::{Checker, Kind, Kinds, Options as CheckOptions, Writers};
-pub use wavetank_exec::{Engine,
-    AddressMap, BadAccess, Dispatch, Home, Host, PRIVATE_APERTURE, Reason, Region, SHARED_APERTURE, Word,
+pub use wavetank_exec::{
+    AddressMap, BadAccess, Dispatch, Engine, Home, Host, PRIVATE_APERTURE, Reason, Region, SHARED_APERTURE, Word,
 };
 pub use wavetank_timing::{InstructionProfile, Measurement, REAL_TIME_MEGAHERTZ, Stall, Tally, Unmodelled};

@@ -4,7 +4,7 @@ use crate::frame::{BUDGET, FRAME, ROWS, SLOTS, field, slot};
 use crate::layout::SCC;
 use crate::plan::BasicBlock;
 use crate::x86::Size::{Byte, Dword, Qword};
-use crate::x86::{Alu, Assembler, Condition, Gpr, Label, Mem, RDX, R12, R13, R14, R15, RAX, RBP, RBX, RDI, RSI, RSP};
+use crate::x86::{Alu, Assembler, Condition, Gpr, Label, Mem, R12, R13, R14, R15, RAX, RBP, RBX, RDI, RDX, RSI, RSP};
 use crate::{Action, Exit, Member, Plan, Profile, scalar, segment};
 
 /// A field of the member whose address is in RAX.
@@ -38,7 +38,8 @@ impl Plan {
     /// `None` if a segment has more values than there is room for.
     pub fn compile(&self, profile: &Profile) -> Option<Code> {
         let mut code = Assembler::default();
-        let (blocks, [exit, called, stopped]) = (self.blocks.iter().map(|_| code.label()).collect(), [(); 3].map(|()| code.label()));
+        let (blocks, [exit, called, stopped]) =
+            (self.blocks.iter().map(|_| code.label()).collect(), [(); 3].map(|()| code.label()));
         let mut emitter = Emitter { plan: self, profile, code, blocks, exit, called, stopped };
         emitter.enter_and_exit();
         let mut entries = Vec::new();
@@ -54,7 +55,8 @@ impl Plan {
 impl Emitter<'_> {
     fn enter_and_exit(&mut self) {
         let code = &mut self.code;
-        let stack = |code: &mut Assembler, opcode: u8, Gpr(number)| code.raw(&[0x40 | number >> 3, opcode | (number % 8)]);
+        let stack =
+            |code: &mut Assembler, opcode: u8, Gpr(number)| code.raw(&[0x40 | number >> 3, opcode | (number % 8)]);
         SAVED.into_iter().for_each(|register| stack(code, 0x50, register));
         // Calls need the stack at a multiple of 16.
         code.alu_constant(Alu::Sub, Qword, RSP, 8);
@@ -104,7 +106,9 @@ impl Emitter<'_> {
                 }
                 self.go_to(self.plan.block_of(next), number);
             }
-            (Action::Barrier, Some(next)) => self.stop(self.plan.steps[next].pc, Some(self.blocks[self.plan.block_of(next)])),
+            (Action::Barrier, Some(next)) => {
+                self.stop(self.plan.steps[next].pc, Some(self.blocks[self.plan.block_of(next)]))
+            }
             (&Action::Jump { target: next }, _) | (_, Some(next)) => self.go_to(self.plan.block_of(next), number),
             (_, None) => self.stop(last.pc.wrapping_add(4), None),
         }

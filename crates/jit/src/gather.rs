@@ -60,12 +60,17 @@ impl Open {
         let unfinished = self.effects.writes & Set::ALL_SLOTS;
         let fits = |op: &VectorOp| match op {
             VectorOp::Arithmetic(arithmetic) => {
-                let waits = |source: &Source| matches!(source, Source::Scalar { .. }) && source.registers().meets(unfinished);
+                let waits =
+                    |source: &Source| matches!(source, Source::Scalar { .. }) && source.registers().meets(unfinished);
                 !arithmetic.sources.iter().any(waits) && self.masks.len() < MAX_MASKS - 1
             }
-            VectorOp::Access(access) => self.has_room(access) && !access.address.registers().meets(self.loaded | unfinished),
+            VectorOp::Access(access) => {
+                self.has_room(access) && !access.address.registers().meets(self.loaded | unfinished)
+            }
         };
-        self.micro_ops < MAX_MICRO_OPS && Effects::of(step).commutes(self.sunk_effects) && step.vector_ops().iter().all(fits)
+        self.micro_ops < MAX_MICRO_OPS
+            && Effects::of(step).commutes(self.sunk_effects)
+            && step.vector_ops().iter().all(fits)
     }
 
     fn has_room(&self, access: &Access) -> bool {
@@ -76,7 +81,8 @@ impl Open {
         }
         // Stores come after all loads.
         let is_earlier_store = |it: &Guard| it.is_write && it.address.is_in_lds() == access.address.is_in_lds();
-        let has_register = self.loading.len() < MAX_GUARDS_OF_LOADS || guard.is_some_and(|it| self.loading.contains(&it));
+        let has_register =
+            self.loading.len() < MAX_GUARDS_OF_LOADS || guard.is_some_and(|it| self.loading.contains(&it));
         has_guard && has_register && !self.task.guards.iter().any(is_earlier_store)
     }
 
@@ -101,7 +107,13 @@ impl Open {
     fn cover(&mut self, access: &Access, sites: &mut usize) {
         let number = self.guard_of(access).unwrap_or_else(|| {
             let (offset, bytes) = (access.pieces[0].offset, access.pieces[0].bytes);
-            self.task.guards.push(Guard { address: access.address, is_write: false, span: offset..offset, bytes, site: *sites });
+            self.task.guards.push(Guard {
+                address: access.address,
+                is_write: false,
+                span: offset..offset,
+                bytes,
+                site: *sites,
+            });
             *sites += 1;
             self.current.push(self.task.guards.len() - 1);
             self.task.guards.len() - 1

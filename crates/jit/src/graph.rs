@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use foldhash::HashMap;
 
-use crate::x86::{Mem, Vex};
+use crate::x86::{Mem, Vex, avx};
 
 pub(crate) type Id = u32;
 
@@ -140,6 +140,12 @@ impl<'g> Value<'g> {
             Node::Constant(lanes) if lanes == [lanes[0]; 8] => Some(lanes[0]),
             _ => None,
         }
+    }
+
+    /// The numbers that it is sure to be one of.
+    pub fn choices(self) -> Option<[u32; 2]> {
+        let [clear, set, _] = self.made_by(avx::BLEND_BY_SIGN, Form::Select, None).unwrap_or([self; 3]);
+        Some([clear.constant()?, set.constant()?])
     }
 
     /// The operands, if this is the result of such an operation.

@@ -54,10 +54,10 @@ pub(crate) fn analyse(plan: &mut Plan) {
     while let Some(number) = pending.pop_last() {
         let block = &plan.blocks[number];
         let last = &plan.steps[block.steps.end - 1];
-        let mut live = last.successors().map(|step| at_starts[plan.block_of(step)]).fold(Live::default(), |a, b| Live {
-            active: a.active | b.active,
-            inactive: a.inactive | b.inactive,
-        });
+        let mut live = last
+            .successors()
+            .map(|step| at_starts[plan.block_of(step)])
+            .fold(Live::default(), |a, b| Live { active: a.active | b.active, inactive: a.inactive | b.inactive });
         if matches!(last.action, Action::Branch { .. } | Action::Leave) {
             live = live.before(last);
         }

@@ -1,12 +1,12 @@
 //! What each segment has met so far. It only grows, so code is compiled again only a few times.
 
-use std::sync::atomic::{AtomicU8, AtomicU32};
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU32};
 
 use crate::frame::{field, window};
-use crate::x86::Mem;
 use crate::layout::EXEC;
 use crate::plan::Guard;
+use crate::x86::Mem;
 use crate::{Action, Address, Frame, Plan, Scalar, Task};
 
 const WHOLE: u8 = 1;
@@ -57,9 +57,14 @@ impl Profile {
     pub fn learn(&self, plan: &Plan, number: u32, wave: &impl Registers, was_misshapen: bool) -> bool {
         let task = plan.task(number);
         let mut seen = if wave.pair(EXEC) == u64::MAX { WHOLE } else { PARTIAL };
-        for (&row, cell) in task.roots.iter().zip(&self.strides[task.first_root..]).filter(|_| wave.pair(EXEC) == u64::MAX) {
+        for (&row, cell) in
+            task.roots.iter().zip(&self.strides[task.first_root..]).filter(|_| wave.pair(EXEC) == u64::MAX)
+        {
             let stride = wave.row(row)[1].wrapping_sub(wave.row(row)[0]);
-            if stride > MAX_STRIDE || !has_stride(wave.row(row), stride) || ![UNSEEN, stride].contains(&cell.load(Relaxed)) {
+            if stride > MAX_STRIDE
+                || !has_stride(wave.row(row), stride)
+                || ![UNSEEN, stride].contains(&cell.load(Relaxed))
+            {
                 seen |= MISSHAPEN;
             } else if cell.load(Relaxed) == UNSEEN {
                 cell.store(stride, Relaxed);

@@ -22,10 +22,18 @@ pub enum Action {
     Scalar(ScalarOp),
     LoadScalars(ScalarLoad),
     /// The handlers do it. One that `crosses_lanes` may read lanes that are switched off.
-    Call { crosses_lanes: bool },
+    Call {
+        crosses_lanes: bool,
+    },
     /// Taken if the slots are zero, or if they are not.
-    Branch { slot: u8, if_zero: bool, target: usize },
-    Jump { target: usize },
+    Branch {
+        slot: u8,
+        if_zero: bool,
+        target: usize,
+    },
+    Jump {
+        target: usize,
+    },
     Barrier,
     End,
     /// The interpreter takes over before this instruction.
@@ -83,12 +91,27 @@ pub enum Source {
 #[derive(Clone, Copy)]
 pub enum Operation {
     /// The core of an instruction: for one half if it is packed, and in f32 if it is on f16.
-    Instruction { op: Op, is_ieee: bool },
+    Instruction {
+        op: Op,
+        is_ieee: bool,
+    },
     Copy,
-    Shift { left: u32, right: u32, is_signed: bool },
-    Insert { low: u32, mask: u32 },
-    ChangeSigns { clear: u32, flip: u32 },
-    Widen { low: u32 },
+    Shift {
+        left: u32,
+        right: u32,
+        is_signed: bool,
+    },
+    Insert {
+        low: u32,
+        mask: u32,
+    },
+    ChangeSigns {
+        clear: u32,
+        flip: u32,
+    },
+    Widen {
+        low: u32,
+    },
     Narrow,
     FlushF32,
 }
@@ -102,13 +125,24 @@ pub struct Access {
 /// Where each lane is, before a piece's offset.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Address {
-    Lds { row: u16 },
+    Lds {
+        row: u16,
+    },
     /// A pair of slots, plus an unsigned row.
-    Based { row: u16, base: u8 },
+    Based {
+        row: u16,
+        base: u8,
+    },
     /// A pair of rows.
-    Wide { row: u16 },
+    Wide {
+        row: u16,
+    },
     /// An unsigned row in the buffer that four slots describe, which a scalar moves.
-    InBuffer { row: u16, resource: u8, shift: Scalar },
+    InBuffer {
+        row: u16,
+        resource: u8,
+        shift: Scalar,
+    },
 }
 
 impl Address {
@@ -136,7 +170,9 @@ impl Address {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Transfer {
-    Load { is_signed: bool },
+    Load {
+        is_signed: bool,
+    },
     Store,
     /// Adds dwords to the LDS.
     Add,

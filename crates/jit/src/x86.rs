@@ -391,6 +391,10 @@ impl Assembler {
         self.plain(Size::Dword, &[0x0f, 0x90 + condition as u8], 0, dst, &[]);
     }
 
+    pub fn prefetch(&mut self, line: Mem) {
+        self.plain(Size::Dword, &[0x0f, 0x18], 1, line, &[]);
+    }
+
     pub fn jump(&mut self, target: Label) {
         self.raw(&[0xe9]);
         self.distance(target, 0);

@@ -51,7 +51,10 @@ fn bits(op: Op) -> Option<Alu> {
         V_MBCNT_HI_U32_B32 => lanes(|mask: u32, b: u32, LaneId(lane)| {
             (if lane < 32 { 0 } else { mask & low_bits(lane) }).count_ones().wrapping_add(b)
         }),
-        V_PERM_B32 => common(#[inline(always)] |high: u32, low: u32, selectors: u32| permute_bytes(high, low, selectors)),
+        V_PERM_B32 => common(
+            #[inline(always)]
+            |high: u32, low: u32, selectors: u32| permute_bytes(high, low, selectors),
+        ),
         V_PRNG_B32 => lanes(|a: u32| a << 1 ^ if a >> 31 != 0 { 197 } else { 0 }),
         V_SCREEN_PARTITION_4SE_B32 => lanes(|corners: u32| SCREEN_PARTITIONS[corners as usize % 256]),
         _ => return None,

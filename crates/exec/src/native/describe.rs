@@ -21,27 +21,49 @@ const _: () = assert!(layout::SCC == slot::SCC && layout::TEMPORARY_ROWS == TEMP
 pub(crate) enum Form {
     Unknown,
     /// The instruction's meaning, with a bit for each source that is a scalar.
-    Meaning { uniform: u8 },
-    Copy { dwords: u8 },
-    Broadcast { dwords: u8 },
-    Shift { is_signed: bool },
+    Meaning {
+        uniform: u8,
+    },
+    Copy {
+        dwords: u8,
+    },
+    Broadcast {
+        dwords: u8,
+    },
+    Shift {
+        is_signed: bool,
+    },
     Insert,
-    ChangeSigns { dwords: u8 },
+    ChangeSigns {
+        dwords: u8,
+    },
     Widen,
     Narrow,
     FlushF32,
-    LoadScalars { dwords: u8 },
+    LoadScalars {
+        dwords: u8,
+    },
     /// The first half of an access, and then the second.
     InLds,
-    InGlobal { is_wide: bool },
+    InGlobal {
+        is_wide: bool,
+    },
     /// With an offset and no index.
     InBuffer,
-    Load { is_signed: bool },
+    Load {
+        is_signed: bool,
+    },
     Store,
     Add,
 }
 
-pub(super) fn step(step: &mut Step, instruction: &Instruction, ops: &[MicroOp], context: Context, target: Option<usize>) {
+pub(super) fn step(
+    step: &mut Step,
+    instruction: &Instruction,
+    ops: &[MicroOp],
+    context: Context,
+    target: Option<usize>,
+) {
     let registers = |all: Set, operand: Operand| all | registers(operand, context);
     step.reads = instruction.reads().fold(Set::EMPTY, registers);
     step.writes = instruction.writes().fold(Set::EMPTY, registers);
@@ -111,8 +133,12 @@ fn vector(instruction: &Instruction, ops: &[MicroOp], context: Context) -> Optio
     while let Some(args) = ops.next() {
         let is_for_temporary = args.lanes == slot::ALL_LANES && args.dst < TEMPORARY_ROWS;
         described.push(match args.form {
-            Form::InLds | Form::InGlobal { .. } | Form::InBuffer if args.lanes == sreg::EXEC => VectorOp::Access(access(args, ops.next()?)?),
-            _ if args.lanes == sreg::EXEC || is_for_temporary => VectorOp::Arithmetic(arithmetic(instruction, args, context)?),
+            Form::InLds | Form::InGlobal { .. } | Form::InBuffer if args.lanes == sreg::EXEC => {
+                VectorOp::Access(access(args, ops.next()?)?)
+            }
+            _ if args.lanes == sreg::EXEC || is_for_temporary => {
+                VectorOp::Arithmetic(arithmetic(instruction, args, context)?)
+            }
             _ => return None,
         });
     }

@@ -74,14 +74,21 @@ impl Native {
     /// Runs waves in turn, from the `first`. All must be at this entry, in the routine's context. They pass barriers
     /// if they are `all` of their workgroup. The frame's windows must come from `env`'s view.
     #[inline(always)]
-    pub fn run(&self, frame: &mut Frame, (waves, first, all): (&mut [Wave], usize, bool), env: &mut Env, budget: u64) -> Outcome {
+    pub fn run(
+        &self,
+        frame: &mut Frame,
+        (waves, first, all): (&mut [Wave], usize, bool),
+        env: &mut Env,
+        budget: u64,
+    ) -> Outcome {
         let (budget, count, routine) = (budget.min(i64::MAX as u64) as i64, waves.len(), &*self.routine);
         assert!(first < count && count <= frame.crew.len());
         (frame.lds, frame.budget, frame.surcharge) = (env.memory.lds_window(), budget, 0);
         (frame.running, frame.released) = (count as u32, if all { count as u32 } else { 0 });
         let (pointer, start) = (ptr::from_mut(frame), self.code.start.as_ptr());
         let stop = (Flow::Next, 0);
-        let mut caller = Caller { routine, frame: pointer, waves: waves.as_mut_ptr(), env, stop, misses: 0, panic: None };
+        let mut caller =
+            Caller { routine, frame: pointer, waves: waves.as_mut_ptr(), env, stop, misses: 0, panic: None };
         // SAFETY: the code was compiled for waves with these registers, on a host that has its instructions. Beyond
         // them and the frame it touches only what it has checked against the frame's windows. The pointers come from
         // references that nothing else uses meanwhile, but the callback.
@@ -141,7 +148,11 @@ impl Caller<'_, '_> {
     #[inline(always)]
     fn do_task(&mut self, number: u32, frame: &mut Frame, wave: &mut Wave) -> bool {
         let task = self.routine.plan.task(number);
-        if task.is_call { task.steps.iter().all(|&step| self.do_step(step, wave)) } else { self.fall_back(number, frame, wave) }
+        if task.is_call {
+            task.steps.iter().all(|&step| self.do_step(step, wave))
+        } else {
+            self.fall_back(number, frame, wave)
+        }
     }
 
     #[inline(always)]
@@ -156,9 +167,11 @@ impl Caller<'_, '_> {
         let (steps, mut accesses) = (&plan.task(number).steps, 0);
         let mut is_news = profile.learn(plan, number, wave, std::mem::take(&mut frame.was_misshapen));
         let goes_on = steps.iter().all(|&step| {
-            is_news |= profile.learn_step(plan, (number, step), &mut accesses, wave, |window, address, len, is_write| {
-                frame.windows[window] = self.env.memory.window(address, len, is_write).unwrap_or_default().around(address);
-            });
+            is_news |=
+                profile.learn_step(plan, (number, step), &mut accesses, wave, |window, address, len, is_write| {
+                    frame.windows[window] =
+                        self.env.memory.window(address, len, is_write).unwrap_or_default().around(address);
+                });
             self.do_step(step, wave)
         });
         if is_news {

@@ -5,9 +5,9 @@ mod discover;
 mod executable;
 mod shelf;
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use wavetank_jit::{Plan, Profile};
@@ -100,7 +100,8 @@ impl Routine {
     /// Says, to one caller, that it is time to compile again.
     pub fn note_misses(&self, instructions: u64) -> bool {
         let spend = |credit: u64| (credit > 0).then(|| credit.saturating_sub(instructions));
-        self.is_stale.load(Relaxed) && self.credit.try_update(Relaxed, Relaxed, spend).is_ok_and(|it| it <= instructions)
+        self.is_stale.load(Relaxed)
+            && self.credit.try_update(Relaxed, Relaxed, spend).is_ok_and(|it| it <= instructions)
     }
 
     /// Whether memory still holds this code.

@@ -41,7 +41,8 @@ impl Natives {
 
     /// The bytes of generated code.
     pub fn size(&self) -> usize {
-        let sizes = self.shelf().entries.values().map(|it| (Arc::as_ptr(&it.code), it.code.len())).collect::<HashMap<_, _>>();
+        let sizes =
+            self.shelf().entries.values().map(|it| (Arc::as_ptr(&it.code), it.code.len())).collect::<HashMap<_, _>>();
         sizes.values().sum()
     }
 
@@ -81,7 +82,10 @@ impl Natives {
     /// Drops what was compiled from code objects that have been unloaded since the last call.
     pub fn drop_unloaded(&self, memory: &mut Memory) {
         let removals = memory.removals();
-        if self.edition() > 0 && self.removals.load(Relaxed) != removals && self.removals.swap(removals, Relaxed) != removals {
+        if self.edition() > 0
+            && self.removals.load(Relaxed) != removals
+            && self.removals.swap(removals, Relaxed) != removals
+        {
             self.retain(|routine| memory.mapping_at(routine.block.pc).is_some());
         }
     }

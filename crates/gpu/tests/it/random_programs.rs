@@ -4,7 +4,7 @@ use std::env;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use wavetank_gpu::{Allocation, Auditor, CheckOptions, Checker, Finding, Host, Kind, Options};
+use wavetank_gpu::{Allocation, Auditor, CheckOptions, Checker, Engine, Finding, Host, Kind, Options};
 use wavetank_machine::Machine;
 use wavetank_object::CodeObject;
 use wavetank_testkit::random_cpp::{self, FLAGS, Function, GROUPS, ITEMS, RESULT_BYTES, WORK_ITEMS};
@@ -100,12 +100,14 @@ impl Auditor for Findings {
 
 fn rigs(target: &str, findings: &Arc<Findings>) -> Option<Vec<(&'static str, Rig)>> {
     let rig = |options| Rig::with(Machine::load(target).unwrap().0, options);
-    let on = |host: Host| Some((host.name(), rig(Options { host, ..Options::default() })?));
+    let on =
+        |host: Host| Some((host.name(), rig(Options { host, engine: Engine::Interpreter, ..Options::default() })?));
     let kinds = Kind::all().filter(|&kind| kind != Kind::Nan).collect();
     let checker = Some(Arc::new(Checker::new(CheckOptions { kinds, patience: Duration::from_secs(60) })));
     let checked = rig(Options { checker, ..Options::default() })?;
     checked.device.set_auditor(findings.clone());
-    Some(vec![on(Host::detect())?, on(Host::PORTABLE)?, ("checked", checked)])
+    let compiled = rig(Options { engine: Engine::Eager, ..Options::default() })?;
+    Some(vec![on(Host::detect())?, ("compiled", compiled), on(Host::PORTABLE)?, ("checked", checked)])
 }
 
 /// A report for each function that goes wrong on one of the rigs.

@@ -87,7 +87,9 @@ pub(super) fn checks(graph: &Graph, version: &Version) -> Option<Vec<Effect>> {
         let loaded = access.pieces.iter().filter(|_| !access.is_write());
         loaded.flat_map(|it| it.first_row..it.first_row + it.dwords()).for_each(|row| _ = lines.rows.remove(&row));
     }
-    effects.extend([(doubts, true), (strays, false)].map(|(it, is_misshapen)| Effect::Fail { if_any: it.id, is_misshapen }));
+    effects.extend(
+        [(doubts, true), (strays, false)].map(|(it, is_misshapen)| Effect::Fail { if_any: it.id, is_misshapen }),
+    );
     Some(effects)
 }
 
@@ -118,7 +120,8 @@ impl<'g> Lines<'g> {
                 Source::Scalar { .. } | Source::None => {}
             }
         }
-        let sources = |lane| vector::sources(graph, arithmetic, |row| self.rows[&row].at(lane), |it| self.masks[&it].first);
+        let sources =
+            |lane| vector::sources(graph, arithmetic, |row| self.rows[&row].at(lane), |it| self.masks[&it].first);
         let (stride, proof) = match arithmetic.operation {
             _ if strides == [0; 4] => (0, Proof::Linear),
             Operation::Copy => (strides[0], Proof::Linear),
@@ -126,7 +129,9 @@ impl<'g> Lines<'g> {
             _ => return None,
         };
         (stride <= MAX_STRIDE).then_some(())?;
-        let parts = |lane| vector::compute(arithmetic, sources(lane)).map(|Outcome { value, mask }| [value.low, value.high, mask]);
+        let parts = |lane| {
+            vector::compute(arithmetic, sources(lane)).map(|Outcome { value, mask }| [value.low, value.high, mask])
+        };
         let (first, last) = (parts(0)?, parts(7)?);
         let doubts = inputs.iter().fold(graph.splat(0), |doubts, input| match proof {
             Proof::Monotonic if input.stride > 0 => doubts | input.doubts | (input.first ^ input.at(7)) & SIGN,

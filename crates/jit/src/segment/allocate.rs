@@ -50,8 +50,9 @@ struct Allocator<'a> {
 
 pub(super) fn emit(code: &mut Assembler, nodes: &[Node], schedule: &Schedule, groups: usize, around: Surroundings) {
     let number = |id: Id, group: usize| id as usize * groups + if schedule.is_uniform[id as usize] { 0 } else { group };
-    let copies = |work: Work| if matches!(work, Work::Compute(id) if schedule.is_uniform[id as usize]) { 1 } else { groups };
-    let turns = Vec::from_iter(schedule.works.iter().flat_map(|&work| (0..copies(work)).map(move |group| (work, group))));
+    let turns = Vec::from_iter(
+        schedule.works.iter().flat_map(|&work| (0..schedule.copies(work, groups)).map(move |group| (work, group))),
+    );
 
     let mut values = vec![Value::default(); nodes.len() * groups];
     for (time, &(work, group)) in turns.iter().enumerate().rev() {
@@ -73,7 +74,9 @@ pub(super) fn emit(code: &mut Assembler, nodes: &[Node], schedule: &Schedule, gr
         allocator.pinned = 0;
         match work {
             Work::Compute(id) => match nodes[id as usize] {
-                Node::Operation(it) => allocator.operate(it, it.operands.map(|it| number(it, group)), number(id, group)),
+                Node::Operation(it) => {
+                    allocator.operate(it, it.operands.map(|it| number(it, group)), number(id, group))
+                }
                 Node::Load(place, load) => allocator.load(place, load, group, number(id, group)),
                 _ => unreachable!("other nodes have homes"),
             },
@@ -129,7 +132,8 @@ impl Allocator<'_> {
     fn take_register(&mut self) -> Ymm {
         let number = self.free_register().unwrap_or_else(|| {
             let candidates = (0..REGISTERS).filter(|it| self.pinned >> it & 1 == 0);
-            let worth = |&it: &usize| self.holders[it].map(|value| (self.values[value].home.is_some(), self.next_use(value)));
+            let worth =
+                |&it: &usize| self.holders[it].map(|value| (self.values[value].home.is_some(), self.next_use(value)));
             candidates.max_by_key(worth).expect("an instruction has few operands")
         });
         self.evict(number);
@@ -205,7 +209,11 @@ impl Allocator<'_> {
     /// A register for the result. It is taken while the operands still hold their spill slots.
     fn result(&mut self, operands: &[usize], result: usize) -> Ymm {
         let dies = |&&it: &&usize| self.values[it].uses.len() == operands.iter().filter(|&&other| other == it).count();
-        let register = operands.iter().filter(dies).find_map(|&it| self.values[it].register).unwrap_or_else(|| self.take_register());
+        let register = operands
+            .iter()
+            .filter(dies)
+            .find_map(|&it| self.values[it].register)
+            .unwrap_or_else(|| self.take_register());
         self.used(operands);
         self.hold(result, register);
         register
@@ -289,7 +297,13 @@ impl Allocator<'_> {
                         (_, 0) => code.unary(avx::broadcast(bytes), dst, element),
                         _ => {
                             code.unary(avx::broadcast(bytes), SCRATCH, element);
-                            code.vex(avx::BLEND_DWORDS, dst.0, dst.0, SCRATCH, &[((1 << dwords) - 1) << (position * dwords)]);
+                            code.vex(
+                                avx::BLEND_DWORDS,
+                                dst.0,
+                                dst.0,
+                                SCRATCH,
+                                &[((1 << dwords) - 1) << (position * dwords)],
+                            );
                         }
                     }
                 }

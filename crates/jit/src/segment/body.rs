@@ -23,7 +23,10 @@ pub(super) enum Effect {
     /// Puts it in one of the frame's rows, for a later loop.
     Keep(usize, Id),
     /// Leaves the segment to the handlers.
-    Fail { if_any: Id, is_misshapen: bool },
+    Fail {
+        if_any: Id,
+        is_misshapen: bool,
+    },
 }
 
 impl Effect {
@@ -63,10 +66,13 @@ impl<'g> Body<'g> {
         let (rows, masks, effects, body) = Default::default();
         let mut tracer = Tracer { graph, version, rows, masks, effects, kept_rows: MAX_GUARDS, body };
         let mut guards = version.task.guard_of_access.iter();
-        for (time, op) in version.task.steps.iter().flat_map(|&step| version.plan.steps[step].vector_ops()).enumerate() {
+        for (time, op) in version.task.steps.iter().flat_map(|&step| version.plan.steps[step].vector_ops()).enumerate()
+        {
             match op {
                 VectorOp::Arithmetic(arithmetic) => tracer.compute(time, arithmetic),
-                VectorOp::Access(access) => tracer.access(time, access, *guards.next().expect("each access has a guard")),
+                VectorOp::Access(access) => {
+                    tracer.access(time, access, *guards.next().expect("each access has a guard"))
+                }
             }
         }
         tracer.finish()
@@ -99,7 +105,8 @@ impl<'g> Tracer<'g, '_> {
         // Groups take turns, so a store must wait if it could meet another group's access.
         let is_alike = |other: &&usize| task.guards[**other].address.is_in_lds() == access.address.is_in_lds();
         let is_alone = task.guard_of_access.iter().filter(is_alike).count() == 1;
-        let waits = access.is_write() && !(is_alone && patterns[guard] == Pattern::Consecutive && access.transfer == Transfer::Store);
+        let waits = access.is_write()
+            && !(is_alone && patterns[guard] == Pattern::Consecutive && access.transfer == Transfer::Store);
         if !waits && !self.body.touched.contains(&guard) {
             self.body.touched.push(guard);
         }
@@ -120,7 +127,10 @@ impl<'g> Tracer<'g, '_> {
             for (vector, (offset, distance)) in vectors.into_iter().zip(accesses::halves(piece.bytes)) {
                 self.kept_rows += usize::from(waits);
                 let kept = Effect::Keep(self.kept_rows - 1, vector.id);
-                self.effects.push(((time, 0), if waits { kept } else { Effect::Store(place.plus(offset), distance, vector.id) }));
+                self.effects.push((
+                    (time, 0),
+                    if waits { kept } else { Effect::Store(place.plus(offset), distance, vector.id) },
+                ));
             }
         }
     }

@@ -3,13 +3,13 @@
 
 use super::Version;
 use super::body::Effect;
-use crate::{Address, Scalar};
 use crate::graph::{Graph, Node, Value};
 use crate::layout::EXEC;
 use crate::plan::Guard;
 use crate::profile::Pattern;
 use crate::vector::host::{Dwords, SIGN};
 use crate::x86::avx;
+use crate::{Address, Scalar};
 
 pub(super) fn checks<'g>(graph: &'g Graph, version: &Version, addresses: &[Dwords<'g>]) -> Vec<Effect> {
     let active = if version.is_whole { graph.splat(u32::MAX) } else { graph.add(Node::MaskByte(EXEC)).expand() };
@@ -27,7 +27,11 @@ pub(super) fn checks<'g>(graph: &'g Graph, version: &Version, addresses: &[Dword
 }
 
 pub(super) fn ramp(graph: &Graph, stride: u32) -> Value<'_> {
-    if stride == 0 { graph.splat(0) } else { graph.add(Node::Constant(std::array::from_fn(|lane| lane as u32 * stride))) }
+    if stride == 0 {
+        graph.splat(0)
+    } else {
+        graph.add(Node::Constant(std::array::from_fn(|lane| lane as u32 * stride)))
+    }
 }
 
 /// The offsets of the guard's span in its window, and something other than zero where that leaves the window.
@@ -44,7 +48,8 @@ pub(super) fn locate<'g>(guard: &Guard, Dwords { mut low, mut high }: Dwords<'g>
             let [base_low, base_high, records, flags] = [0, 1, 2, 3].map(|dword| slot(resource + dword));
             // It is swizzled, adds the lane's number, is unbound, or does not hold the span.
             let end = graph.splat(guard.span.end as u32);
-            refused = base_high & SIGN | flags & (1 << 23) | (flags & (0xf << 15)).equals(0) | end.exceeds(records, false);
+            refused =
+                base_high & SIGN | flags & (1 << 23) | (flags & (0xf << 15)).equals(0) | end.exceeds(records, false);
             refused = refused | low.exceeds(records - end, false);
             let shift = match shift {
                 Scalar::Slot(number) => slot(number),

@@ -10,18 +10,22 @@ mod schedule;
 mod stores;
 
 use self::allocate::Surroundings;
-use self::body::{Body, Effect};
+use self::body::Body;
 use self::schedule::Schedule;
 use crate::frame::{GROUP, LANE, REMAINING, field, kept, kept_leader, slot};
 use crate::graph::{Graph, Node};
 use crate::layout::EXEC;
+use crate::plan::Guard;
 use crate::profile::Pattern;
 use crate::x86::Size::{Byte, Dword, Qword};
-use crate::x86::{Alu, Assembler, Condition, Gpr, Label, RAX, RDI, RDX, RSI, Rm, Shift};
+use crate::x86::{Alu, Assembler, Condition, Gpr, Label, Mem, RAX, RDI, RDX, RSI, Rm, Shift};
 use crate::{Plan, Profile, Task};
 
 /// For pointers, and then for masks.
 const SPARE: [Gpr; 6] = [RSI, RDI, Gpr(8), Gpr(9), Gpr(10), Gpr(11)];
+
+/// The waves that run next most likely go on from here, and too much lies between for the host to foresee it.
+const LOOK_AHEAD: i32 = 512;
 
 pub(crate) fn emit(code: &mut Assembler, plan: &Plan, number: usize, profile: &Profile, fallback: Label, done: Label) {
     let (task, (has_whole, has_partial)) = (&plan.tasks[number], profile.masks(number));
@@ -58,10 +62,12 @@ impl Version<'_> {
     fn emit(&self, code: &mut Assembler, fallback: Label) {
         let graph = Graph::default();
         let Body { effects, masks: mask_slots, addresses, stores, touched } = Body::new(&graph, self);
-        let by_leaders = affine::checks(&graph, self);
-        let has_leaders = by_leaders.is_some();
-        let checks = by_leaders.unwrap_or_else(|| guard::checks(&graph, self, &addresses));
+        let (by_lanes, by_leaders) = (guard::checks(&graph, self, &addresses), affine::checks(&graph, self));
         let nodes = graph.into_nodes();
+        let (by_lanes, by_leaders) =
+            (Schedule::new(&nodes, &by_lanes), by_leaders.map(|it| Schedule::new(&nodes, &it)));
+        let by_leaders = by_leaders.filter(|it| it.cost(1) < by_lanes.cost(8));
+        let (has_leaders, checks) = (by_leaders.is_some(), by_leaders.unwrap_or(by_lanes));
 
         let schedule = Schedule::new(&nodes, &effects);
         let is_regular = |guard: usize| self.patterns[guard] != Pattern::Scattered;
@@ -94,6 +100,11 @@ impl Version<'_> {
         let point = |code: &mut Assembler, pointer: Gpr, guard: usize, ahead: usize| {
             code.load(Dword, pointer, if has_leaders { kept_leader(guard, ahead) } else { kept(guard, ahead) });
             code.alu(Alu::Add, Qword, pointer, self.task.guards[guard].window()[0]);
+            let Guard { address, bytes, .. } = self.task.guards[guard];
+            let starts_line = (8 * usize::from(bytes) * ahead).is_multiple_of(64);
+            if starts_line && !address.is_in_lds() && self.patterns[guard] == Pattern::Consecutive {
+                code.prefetch(Mem::at(pointer, LOOK_AHEAD));
+            }
         };
         for_groups(code, self.is_whole, groups, |code| {
             for &guard in touched.iter().filter(|&&guard| is_regular(guard)) {
@@ -110,21 +121,22 @@ impl Version<'_> {
     fn check(
         &self,
         code: &mut Assembler,
-        (nodes, checks): (&[Node], &[Effect]),
+        (nodes, schedule): (&[Node], &Schedule),
         has_leaders: bool,
         groups: usize,
         around: Surroundings,
     ) {
-        if checks.is_empty() {
+        if schedule.works.is_empty() {
             return;
         }
-        let schedule = Schedule::new(nodes, checks);
         if !has_leaders {
             let groups = if self.is_whole { schedule.interleaving(true).max(2) } else { groups };
-            return for_groups(code, self.is_whole, groups, |code| allocate::emit(code, nodes, &schedule, groups, around));
+            return for_groups(code, self.is_whole, groups, |code| {
+                allocate::emit(code, nodes, schedule, groups, around)
+            });
         }
         code.alu(Alu::Xor, Dword, LANE, LANE);
-        allocate::emit(code, nodes, &schedule, 1, around);
+        allocate::emit(code, nodes, schedule, 1, around);
         let Surroundings { misshapen, fallback, .. } = around;
         code.out_of_line(move |code| {
             code.bind(misshapen);

@@ -9,7 +9,7 @@ const REGISTERS: usize = 12;
 /// A longer loop body than this many operations gains nothing from covering more groups.
 const LONG_ENOUGH: usize = 40;
 /// About how many waiting operations the host looks past, to find the next group's.
-const HOST_WINDOW: usize = 48;
+const HOST_WINDOW: usize = 20;
 
 #[derive(Clone, Copy)]
 pub(super) enum Work {
@@ -74,7 +74,8 @@ impl Schedule {
             if let Work::Compute(id) = work {
                 (waiting, depth) = (waiting - usize::from(waits[id as usize]), depth.max(depths[id as usize]));
             }
-            for id in work.operands(nodes).map(|id| id as usize).filter(|&id| !nodes[id].has_home() && !is_uniform[id]) {
+            for id in work.operands(nodes).map(|id| id as usize).filter(|&id| !nodes[id].has_home() && !is_uniform[id])
+            {
                 waiting += usize::from(!std::mem::replace(&mut waits[id], true));
             }
             pressure = pressure.max(waiting);
@@ -82,16 +83,27 @@ impl Schedule {
         Schedule { works, is_uniform, pressure, depth }
     }
 
+    /// The instructions for so many groups.
+    pub fn cost(&self, groups: usize) -> usize {
+        self.works.iter().map(|&work| self.copies(work, groups)).sum()
+    }
+
+    pub fn copies(&self, work: Work, groups: usize) -> usize {
+        if matches!(work, Work::Compute(id) if self.is_uniform[id as usize]) { 1 } else { groups }
+    }
+
     /// Groups are independent, so interleaving them fills the time that one spends waiting for its last result.
     pub fn interleaving(&self, is_whole: bool) -> usize {
         let length = self.works.len();
         let is_a_chain = length > HOST_WINDOW && 8 * self.depth > length;
         let pays = |groups: usize| match is_a_chain {
-            true => groups <= 4 && groups * self.pressure <= 2 * REGISTERS,
+            true => {
+                groups <= 4
+                    && (groups == 2 || 4 * self.depth > length)
+                    && groups * self.pressure <= REGISTERS * if groups == 4 { 4 } else { 2 }
+            }
             false => groups * self.pressure <= REGISTERS && groups / 2 * length < LONG_ENOUGH,
         };
-        if let Ok(u) = std::env::var("JIT_U") { let (u, l) = u.split_once(',').unwrap(); if length > l.parse().unwrap() { return u.parse::<usize>().unwrap().min(if is_whole {8} else {2}); } }
-        if std::env::var("JIT_V").is_ok() { eprintln!("length {length} depth {} pressure {} whole {is_whole}", self.depth, self.pressure); }
         let most = if is_whole { MAX_INTERLEAVING } else { 2 };
         [8, 4, 2].into_iter().find(|&groups| groups <= most && pays(groups)).unwrap_or(1)
     }

@@ -18,7 +18,12 @@ pub(super) struct Store {
 }
 
 /// `point` puts the address of a guard's first lane in a register, for a group so far ahead.
-pub(super) fn emit(code: &mut Assembler, version: &Version, store: &Store, point: impl Fn(&mut Assembler, Gpr, usize, usize)) {
+pub(super) fn emit(
+    code: &mut Assembler,
+    version: &Version,
+    store: &Store,
+    point: impl Fn(&mut Assembler, Gpr, usize, usize),
+) {
     let Place { guard, offset } = store.place;
     let target = Mem::at(RSI, 0).plus(offset);
     if version.patterns[guard] != Pattern::Consecutive {

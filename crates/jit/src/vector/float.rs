@@ -10,6 +10,7 @@ use super::host::{Dwords, Qwords, SIGN, is};
 use crate::graph::Value;
 use crate::x86::Vex;
 
+const EXPONENT: u32 = 0xff << 23;
 const QUIET: u32 = 1 << 22;
 const DEFAULT_NAN: u32 = 0xffc0_0000;
 const FROM_INTEGER: Vex = Vex::new(0, 1, 0x5b);
@@ -115,7 +116,7 @@ fn exponent(value: Value) -> Value {
 }
 
 pub(super) fn flush(value: Value) -> Value {
-    value.without(exponent(value).equals(0) >> 1)
+    value.without((value & EXPONENT).equals(0) >> 1)
 }
 
 fn extreme<'g>(which: Float, is_ieee: bool, a: Value<'g>, b: Value<'g>) -> Value<'g> {
@@ -126,23 +127,25 @@ fn extreme<'g>(which: Float, is_ieee: bool, a: Value<'g>, b: Value<'g>) -> Value
     if is_ieee { [b, a].into_iter().fold(chosen, unless_signalling) } else { chosen }
 }
 
-/// Multiplies by two powers of two, so that only the second product can leave the normal range.
-fn scale<'g>(mantissa: Value<'g>, power: Value<'g>) -> Value<'g> {
-    let half = power.shift_signed(1);
-    mantissa.float(Multiply, power_of_two(half)).float(Multiply, power_of_two(power - half))
-}
-
 fn frexp(value: Value) -> (Value, Value) {
-    let lift = exponent(value).equals(0) & 64;
-    let normal = value.float(Multiply, power_of_two(lift));
-    let is_special = exponent(normal).equals(0) | exponent(normal).equals(255);
-    (is_special.select(normal, normal & 0x807f_ffff | 126 << 23), (exponent(normal) - lift - 126).without(is_special))
+    let is_tiny = (value & EXPONENT).equals(0);
+    let normal = value.float(Multiply, is_tiny.select(two_to(64), 1.0));
+    let is_special = ((normal + (1 << 23)) & (0xfe << 23)).equals(0);
+    let power = exponent(normal) - is_tiny.select(126 + 64, 126);
+    (is_special.select(normal, normal & !EXPONENT | 126 << 23), power.without(is_special))
 }
 
+/// The greatest factor comes last, so if an earlier product is rounded, the result is zero or infinite anyway.
 fn ldexp<'g>(value: Value<'g>, power: Value<'g>) -> Value<'g> {
-    let clamp = |it: Value<'g>, limit: u32| it.least(limit, true).greatest(limit.wrapping_neg(), true);
-    let (mantissa, exponent) = frexp(value);
-    scale(mantissa, clamp(exponent + clamp(power, 1000), 248))
+    if power.choices().is_some_and(|powers| powers.iter().all(|&power| (-126..=127).contains(&(power as i32)))) {
+        return value.float(Multiply, power_of_two(power));
+    }
+    let clamp = |field: Value<'g>| field.greatest(1, true).least(254, true);
+    let sum = power.least(3 * 127, true) + 3 * 127;
+    let last = clamp(sum - 2 * 127);
+    let second = clamp(sum - last - 127);
+    let first = (sum - last - second).greatest(1, true);
+    [first, second, last].into_iter().fold(value, |value, field| value.float(Multiply, field << 23))
 }
 
 fn log2<'g>(x: Value<'g>) -> Value<'g> {
@@ -175,13 +178,13 @@ fn exp2(x: Value) -> Value {
         Some(*term as f32)
     });
     let terms = Vec::from_iter(std::iter::once(1.0).chain(terms));
-    let bounded = x.float(Greatest, -160.0).float(Least, 160.0);
+    let bounded = x.float(Greatest, -126.0).float(Least, 128.0);
     let whole = bounded.round_as(false, 0);
     let part = bounded.float(Subtract, whole);
     let mantissa = terms[..7].iter().rev().fold(x.like(terms[7]), |sum, &term| sum.fma(part, term));
-    // What would be a denormal is cleared first, since some hosts are slow to make one.
-    let scaled = scale(mantissa.without(x.is(is::LESS, -126.0)), whole.unary(TO_INTEGER, None));
-    is_nan(x).select(x | QUIET, scaled)
+    let scaled = mantissa.float(Multiply, power_of_two(whole.float(Least, 127.0).unary(TO_INTEGER, None)));
+    let scaled = whole.is(is::GREATER, 127.0).select(scaled.float(Add, scaled), scaled);
+    is_nan(x).select(x | QUIET, scaled.without(x.is(is::LESS, -126.0)))
 }
 
 fn div_scale<'g>(value: Value<'g>, denominator: Value<'g>, numerator: Value<'g>) -> Outcome<'g> {
@@ -212,7 +215,8 @@ fn div_fixup<'g>(quotient: Value<'g>, denominator: Value<'g>, numerator: Value<'
     let (top, bottom, infinity) = (numerator & !SIGN, denominator & !SIGN, f32::INFINITY);
     let underflows = (exponent(denominator) - exponent(numerator)).exceeds(150, true);
     let (is_infinite, is_zero) = (bottom.equals(0) | top.equals(infinity), bottom.equals(infinity) | top.equals(0));
-    let magnitude = is_infinite.select(infinity, (quotient & !SIGN).least(infinity, true).without(is_zero | underflows));
+    let magnitude =
+        is_infinite.select(infinity, (quotient & !SIGN).least(infinity, true).without(is_zero | underflows));
     let number = (is_infinite & is_zero).select(DEFAULT_NAN, magnitude | (numerator ^ denominator) & SIGN);
     [denominator, numerator].into_iter().fold(number, |result, it| is_nan(it).select(it | QUIET, result))
 }

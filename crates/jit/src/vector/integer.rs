@@ -57,7 +57,9 @@ fn narrow<'g>(op: Op, a: Value<'g>, b: Value<'g>, c: Value<'g>) -> Option<Value<
         V_MAX_U32 | V_MAX_I32 => a.greatest(b, is_signed),
         V_MIN3_U32 | V_MIN3_I32 => a.least(b, is_signed).least(c, is_signed),
         V_MAX3_U32 | V_MAX3_I32 => a.greatest(b, is_signed).greatest(c, is_signed),
-        V_MED3_U32 | V_MED3_I32 => a.greatest(b, is_signed).least(c, is_signed).greatest(a.least(b, is_signed), is_signed),
+        V_MED3_U32 | V_MED3_I32 => {
+            a.greatest(b, is_signed).least(c, is_signed).greatest(a.least(b, is_signed), is_signed)
+        }
 
         V_ADD_U16 | V_PK_ADD_U16 => (a + b) & 0xffff,
         V_SUB_U16 | V_PK_SUB_U16 => (a - b) & 0xffff,

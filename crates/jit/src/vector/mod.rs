@@ -69,8 +69,14 @@ pub(crate) fn compute<'g>(arithmetic: &Arithmetic, sources: [Dwords<'g>; 4]) -> 
         Operation::ChangeSigns { clear, flip } if arithmetic.dwords == 1 => (value & !clear ^ flip).into(),
         Operation::ChangeSigns { clear, flip } => {
             let [clear, flip] = [!clear, flip].map(|bits| value.like(bits));
-            let (kept, flipped) = (Dwords { low: value.like(u32::MAX), high: clear }, Dwords { low: value.like(0), high: flip });
-            Dwords { low: value, high }.join().zip(kept.join(), |a, b| a & b).zip(flipped.join(), |a, b| a ^ b).split().into()
+            let (kept, flipped) =
+                (Dwords { low: value.like(u32::MAX), high: clear }, Dwords { low: value.like(0), high: flip });
+            Dwords { low: value, high }
+                .join()
+                .zip(kept.join(), |a, b| a & b)
+                .zip(flipped.join(), |a, b| a ^ b)
+                .split()
+                .into()
         }
         // This makes a signalling NaN quiet, so no instruction that would tell the difference is compiled.
         Operation::Widen { low } => {

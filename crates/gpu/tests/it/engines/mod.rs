@@ -38,8 +38,10 @@ struct Ending {
 /// Most lines come again and again, and assembling them would be most of the tests' time.
 fn encode(isa: Isa, text: &str) -> Vec<u8> {
     thread_local!(static KNOWN: RefCell<HashMap<(Isa, String), Vec<u8>>> = RefCell::default());
-    let assemble = |line: &str| assemble(isa, line, &|_| None).unwrap_or_else(|error| panic!("{line}: {error:?}")).bytes;
-    let bytes = |line: &str| KNOWN.with_borrow_mut(|it| it.entry((isa, line.into())).or_insert_with(|| assemble(line)).clone());
+    let assemble =
+        |line: &str| assemble(isa, line, &|_| None).unwrap_or_else(|error| panic!("{line}: {error:?}")).bytes;
+    let bytes =
+        |line: &str| KNOWN.with_borrow_mut(|it| it.entry((isa, line.into())).or_insert_with(|| assemble(line)).clone());
     text.split(';').filter(|line| !line.trim().is_empty()).flat_map(bytes).collect()
 }
 
@@ -47,9 +49,16 @@ fn encode(isa: Isa, text: &str) -> Vec<u8> {
 fn program(isa: Isa, body: &[Statement], rounds: u32, observed: u32) -> Vec<u8> {
     let encode = |text: &str| encode(isa, text);
     let each = |line: &dyn Fn(u32) -> String| String::from_iter((0..VGPRS).map(line));
-    let start = "s_load_dwordx2 s[18:19], s[0:1], 0; s_add_u32 s16, s18, 4096; s_addc_u32 s17, s19, 0; s_mov_b32 s20, 0;
+    let start =
+        "s_load_dwordx2 s[18:19], s[0:1], 0; s_add_u32 s16, s18, 4096; s_addc_u32 s17, s19, 0; s_mov_b32 s20, 0;
         v_mov_b32 v31, v0; v_lshlrev_b32 v25, 2, v0; s_mov_b32 s21, 0; v_mov_b32 v32, 0;";
-    let load = |it| format!("v_mad_u32_u24 v24, s20, {}, v25; v_and_b32 v24, 0x1ffc, v24; global_load_dword v{it}, v24, s[18:19] offset:{}; v_accvgpr_write_b32 a{it}, v{it};", 4 * it, 260 * it);
+    let load = |it| {
+        format!(
+            "v_mad_u32_u24 v24, s20, {}, v25; v_and_b32 v24, 0x1ffc, v24; global_load_dword v{it}, v24, s[18:19] offset:{}; v_accvgpr_write_b32 a{it}, v{it};",
+            4 * it,
+            260 * it
+        )
+    };
     let before = each(&load)
         + &format!(
             "s_and_b32 s13, s20, 0x3ff; s_lshl_b32 s13, s13, 3; s_load_dwordx16 s[0:15], s[18:19], s13; s_mov_b64 vcc, s[12:13];
@@ -59,7 +68,8 @@ fn program(isa: Isa, body: &[Statement], rounds: u32, observed: u32) -> Vec<u8> 
         );
     let is_observed = |bit: u32| observed >> bit & 1 != 0;
     let mut after = String::from(if is_observed(31) { "s_addc_u32 s21, s21, s21;" } else { "" });
-    let scalars = (0..SGPRS).map(|it| format!("s{it}")).chain(["vcc_lo", "vcc_hi", "exec_lo", "exec_hi"].map(String::from));
+    let scalars =
+        (0..SGPRS).map(|it| format!("s{it}")).chain(["vcc_lo", "vcc_hi", "exec_lo", "exec_hi"].map(String::from));
     for (_, name) in (VGPRS..).zip(scalars).filter(|(bit, _)| is_observed(*bit)) {
         after += &format!("s_mul_i32 s21, s21, 33; s_add_u32 s21, s21, {name};");
     }
@@ -67,7 +77,10 @@ fn program(isa: Isa, body: &[Statement], rounds: u32, observed: u32) -> Vec<u8> 
     // The rotation keeps changes of sign from cancelling.
     let digest = |name: String| format!("v_alignbit_b32 v32, v32, v32, 7; v_add_u32 v32, {name}, v32;");
     after += &each(&|it| if is_observed(it) { digest(format!("v{it}")) } else { String::new() });
-    after += &format!("v_accvgpr_read_b32 v24, a2; {} s_add_u32 s20, s20, 1; s_cmp_lt_u32 s20, {rounds}", digest("v24".into()));
+    after += &format!(
+        "v_accvgpr_read_b32 v24, a2; {} s_add_u32 s20, s20, 1; s_cmp_lt_u32 s20, {rounds}",
+        digest("v24".into())
+    );
     let round = [encode(&before), encode(&body.concat().join(";")), encode(&after)].concat();
     let end = "v_xor_b32 v32, s21, v32; global_store_dword v25, v32, s[18:19]; s_endpgm";
     [encode(start), round.clone(), encode(&format!("s_cbranch_scc1 {}; {end}", 0xffff - round.len() / 4))].concat()
@@ -76,7 +89,8 @@ fn program(isa: Isa, body: &[Statement], rounds: u32, observed: u32) -> Vec<u8> 
 impl Bench {
     fn new(gpu: &str, directives: &[&str]) -> Option<Bench> {
         let (rig, mut rng) = (Rig::new(gpu)?, Rng::with_seed(1));
-        let kernel = rig.load(&rig.assemble(".fill 16384, 4, 0", &[&["group_segment_fixed_size 8192"], directives].concat()));
+        let kernel =
+            rig.load(&rig.assemble(".fill 16384, 4, 0", &[&["group_segment_fixed_size 8192"], directives].concat()));
         let values = (0..DATA_WORDS).flat_map(|_| value(&mut rng).to_le_bytes()).collect();
         let (isa, data) = (rig.device.machine().isa().unwrap(), rig.buffer(&[0; DATA_WORDS]));
         let launch = rig.launch(&kernel, 1, 64, &[data.address()]);

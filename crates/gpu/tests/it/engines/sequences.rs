@@ -23,8 +23,12 @@ pub fn forms(isa: Isa) -> Vec<Form> {
         // These read or change where the wave is, or how it computes.
         let steers = ["pc_b64", "reg_", "_idx_", "movrel", "vskip", "rfe_"].iter().any(|part| row[0].contains(part));
         let is_there = row[4] == "all" || row[4].split(',').any(|target| isa.name() == format!("gfx{target}"));
-        (is_alu && is_there && !steers && Op::by_name(row[0]).is_some())
-            .then(|| Form { name: row[0], encoding: row[1], operands: row[5], modifiers: row[6] })
+        (is_alu && is_there && !steers && Op::by_name(row[0]).is_some()).then(|| Form {
+            name: row[0],
+            encoding: row[1],
+            operands: row[5],
+            modifiers: row[6],
+        })
     });
     forms.collect()
 }
@@ -40,7 +44,9 @@ fn register(rng: &mut Rng, file: char, count: u32) -> String {
 
 impl Form {
     fn operand(&self, rng: &mut Rng, description: &str) -> String {
-        let [role, accepts, count, ..] = Vec::from_iter(description.split(':').chain(["1"]))[..] else { unreachable!() };
+        let [role, accepts, count, ..] = Vec::from_iter(description.split(':').chain(["1"]))[..] else {
+            unreachable!()
+        };
         let kinds = Vec::from_iter("vvvvassck".chars().filter(|kind| accepts.contains(*kind)));
         let (count, number) = (count.parse().unwrap_or(1), role.trim_start_matches("src"));
         let mut text = match if kinds.is_empty() || accepts == "vcc" { 'x' } else { pick(rng, &kinds) } {
@@ -52,7 +58,8 @@ impl Form {
             file => register(rng, file, count),
         };
         let is_register = text.starts_with(['v', 's']);
-        let mut has = |modifier: &str| is_register && self.modifiers.contains(&format!("{modifier}{number}")) && rng.u8(..4) == 0;
+        let mut has =
+            |modifier: &str| is_register && self.modifiers.contains(&format!("{modifier}{number}")) && rng.u8(..4) == 0;
         for (modifier, before, after) in [("abs", "|", "|"), ("neg", "-", ""), ("sext", "sext(", ")")] {
             if has(modifier) {
                 text = format!("{before}{text}{after}");
@@ -84,7 +91,9 @@ impl Form {
             modifiers.push(pick(rng, &["row_shr:1 bound_ctrl:1", "quad_perm:[1,0,3,2]", "row_newbcast:3"]).into());
         } else if self.encoding.ends_with("sdwa") {
             let unused = pick(rng, &["PAD", "SEXT", "PRESERVE"]);
-            modifiers.extend(self.modifiers.contains("dst_sel").then(|| format!("dst_sel:{} dst_unused:UNUSED_{unused}", part(rng))));
+            modifiers.extend(
+                self.modifiers.contains("dst_sel").then(|| format!("dst_sel:{} dst_unused:UNUSED_{unused}", part(rng))),
+            );
             modifiers.extend((0..sources.min(2)).map(|number| format!("src{number}_sel:{}", part(rng))));
         }
         format!("{} {} {}", self.name, operands.join(", "), modifiers.join(" "))
@@ -133,7 +142,16 @@ fn offsets(rng: &mut Rng, bytes: u32) -> String {
         3 => "v_mov_b32 v30, v31".into(),
         _ => detour(rng),
     };
-    let change = pick(rng, &["s_nop 0", "s_nop 0", "v_mad_u32_u24 v30, v30, s22, v30", "v_mad_u32_u24 v30, s23, v31, v30", "v_add_u32 v30, s23, v30"]);
+    let change = pick(
+        rng,
+        &[
+            "s_nop 0",
+            "s_nop 0",
+            "v_mad_u32_u24 v30, v30, s22, v30",
+            "v_mad_u32_u24 v30, s23, v31, v30",
+            "v_add_u32 v30, s23, v30",
+        ],
+    );
     format!("{pattern}; {change}; v_mul_u32_u24 v30, {bytes}, v30")
 }
 
@@ -145,8 +163,11 @@ fn access(rng: &mut Rng) -> Statement {
     let (base, is_wide) = ("v_lshl_add_u64 v[28:29], v[26:27], 0, s[16:17]", rng.bool());
     text += &format!("; v_mov_b32 v26, v30; v_mov_b32 v27, 0; {base}");
     let (address, base) = if is_wide { ("v[28:29]", "off") } else { ("v30", "s[16:17]") };
-    let (records, flags) = (pick(rng, &["-1", "0x7ffffffe", "3000", "s20"]), pick(rng, &[0x2_7000, 0x2_7000, 0x2_0000, 0]));
-    text += &format!("; s_mov_b64 s[32:33], s[18:19]; s_mov_b32 s34, {records}; s_mov_b32 s35, {flags}; s_lshl_b32 s36, s22, 8");
+    let (records, flags) =
+        (pick(rng, &["-1", "0x7ffffffe", "3000", "s20"]), pick(rng, &[0x2_7000, 0x2_7000, 0x2_0000, 0]));
+    text += &format!(
+        "; s_mov_b64 s[32:33], s[18:19]; s_mov_b32 s34, {records}; s_mov_b32 s35, {flags}; s_lshl_b32 s36, s22, 8"
+    );
     let (stored, shift) = (&global[usize::from(bytes < 4)..], pick(rng, &["0", "64", "s36"]));
     for _ in 0..rng.u8(1..4) {
         let (data, other) = (register(rng, 'v', bytes.div_ceil(4)), register(rng, 'v', bytes.div_ceil(4)));
@@ -163,7 +184,10 @@ fn access(rng: &mut Rng) -> Statement {
             7 => format!("global_store_{stored} {address}, {data}, {base} offset:{signed}"),
             8 => format!("buffer_load_{global} {data}, v30, s[32:35], {shift} offen offset:{offset}"),
             9 => format!("buffer_store_{stored} {data}, v30, s[32:35], {shift} offen offset:{offset}"),
-            _ => format!("s_load_dword{}, s[16:17], {offset}", pick(rng, &[" s3", "x2 s[4:5]", "x4 s[8:11]", "x8 s[0:7]"])),
+            _ => format!(
+                "s_load_dword{}, s[16:17], {offset}",
+                pick(rng, &[" s3", "x2 s[4:5]", "x4 s[8:11]", "x8 s[0:7]"])
+            ),
         };
     }
     lines(&text)
@@ -202,8 +226,22 @@ pub fn sequence(isa: Isa, forms: &[Form], rng: &mut Rng, depth: u32) -> Vec<Stat
 /// Special floats of every width, and integers at their limits, among ordinary numbers.
 pub fn value(rng: &mut Rng) -> u32 {
     const EDGES: [u32; 16] = [
-        0, 1, 0x7f_ffff, 0x80_0000, 0x3f80_0000, 0x4f00_0000, 0x4f80_0000, 0x7f7f_ffff, 0x7f80_0000, 0x7f80_0001,
-        0x7fc0_1234, 0x7ff0_0000, 0x7ff8_0001, 0x7fff_ffff, 0x7c00_7d01, 0x42fc_0000,
+        0,
+        1,
+        0x7f_ffff,
+        0x80_0000,
+        0x3f80_0000,
+        0x4f00_0000,
+        0x4f80_0000,
+        0x7f7f_ffff,
+        0x7f80_0000,
+        0x7f80_0001,
+        0x7fc0_1234,
+        0x7ff0_0000,
+        0x7ff8_0001,
+        0x7fff_ffff,
+        0x7c00_7d01,
+        0x42fc_0000,
     ];
     let sign = rng.u32(..2) << 31;
     match rng.u8(..6) {
