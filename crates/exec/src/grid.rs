@@ -245,36 +245,34 @@ impl Grid {
     /// Starts workgroup `number` in room that this grid can use. As on hardware, registers, LDS and scratch
     /// hold whatever was last there.
     pub fn start(&self, workgroup: &mut Workgroup, number: u64) {
-        let (rest, x) = (number / u64::from(self.counts[0]), number % u64::from(self.counts[0]));
-        let id = [x, rest % u64::from(self.counts[1]), rest / u64::from(self.counts[1])].map(|id| id as u32);
-        let whole = self.dispatch.workgroup.map(u32::from);
-        let size = [0, 1, 2].map(|axis| whole[axis].min(self.dispatch.grid[axis] - id[axis] * whole[axis]));
-        let ragged = (size != whole).then(|| self.work_item_ids(size));
-        let items = (size[0] * size[1] * size[2]) as usize;
+        let divide = |it: u64, by: u32| if it < by.into() { (0, it) } else { (it / u64::from(by), it % u64::from(by)) };
+        let (rest, x) = divide(number, self.counts[0]);
+        let (z, y) = divide(rest, self.counts[1]);
+        let id = [x as u32, y as u32, z as u32];
+        let whole = |axis: usize| u32::from(self.dispatch.workgroup[axis]);
+        let size = |axis: usize| whole(axis).min(self.dispatch.grid[axis] - id[axis] * whole(axis));
+        let items = size(0) * size(1) * size(2);
+        let ragged = (items != self.workgroup_size()).then(|| self.work_item_ids([size(0), size(1), size(2)]));
+        let items = items as usize;
         let waves = items.div_ceil(LANES);
         (workgroup.id, workgroup.active_waves, workgroup.turn) = (id, waves, 0);
 
         let rsrc2 = self.descriptor.rsrc2;
-        let mut sgprs = [0; MAX_USER_SGPRS + 8];
-        sgprs[..MAX_USER_SGPRS].copy_from_slice(&self.user_sgprs);
-        let mut next = rsrc2 as usize >> 1 & 31;
-        // The last is the offset of the wave's scratch, and each wave has its own at zero.
-        let [.., info, _] = [(7, id[0]), (8, id[1]), (9, id[2]), (10, waves as u32), (0, 0)].map(|(bit, value)| {
-            (rsrc2 >> bit & 1 != 0).then(|| {
-                (sgprs[next], next) = (value, next + 1);
-                next - 1
-            })
-        });
         let ids = ragged.as_ref().unwrap_or(&self.work_item_ids).chunks(self.id_rows());
         for (index, (wave, ids)) in workgroup.waves.iter_mut().zip(ids).enumerate() {
-            wave.scalars[..sgprs.len()].copy_from_slice(&sgprs);
-            if let Some(info) = info.filter(|_| index == 0) {
-                wave.scalars[info] |= FIRST_WAVE;
+            wave.scalars[..MAX_USER_SGPRS].copy_from_slice(&self.user_sgprs);
+            wave.scalars[MAX_USER_SGPRS..][..8].fill(0);
+            let (info, mut next) = (waves as u32 | if index == 0 { FIRST_WAVE } else { 0 }, rsrc2 as usize >> 1 & 31);
+            // The last is the offset of the wave's scratch, and each wave has its own at zero.
+            for (bit, value) in [(7, id[0]), (8, id[1]), (9, id[2]), (10, info), (0, 0)] {
+                if rsrc2 >> bit & 1 != 0 {
+                    (wave.scalars[next], next) = (value, next + 1);
+                }
             }
             wave.set_pair(sreg::EXEC, u64::MAX >> LANES.saturating_sub(items - index * LANES));
             wave.set_pair(sreg::FLAT_SCRATCH, SCRATCH_BACKING);
             wave.set_scalar(slot::SCC, 0);
-            wave.rows[usize::from(TEMPORARY_ROWS)..][..ids.len()].copy_from_slice(ids);
+            (TEMPORARY_ROWS..).zip(ids).for_each(|(row, ids)| *wave.row_mut(row) = *ids);
             (wave.pc, wave.mode, wave.status) = (self.entry, Mode::initial(self.descriptor.rsrc1), Status::Running);
             (wave.trap_status, wave.polls, wave.cursor) = (0, PollHistory::default(), None);
             wave.place = (number, index as u32);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::block::Block;
 use crate::code_cache::{CodeCache, Context};
+use crate::fault::Cause;
 use crate::memory::Memory;
 use crate::native::{Native, Routine};
 use crate::wave::Wave;
@@ -62,7 +63,9 @@ impl RecentCode {
         let tag = [pc, context.key(), self.epoch];
         let known = self.places[place].take().filter(|it| it.tag[..2] == tag[..2] && it.block.is_current(memory));
         let mut recent = known.unwrap_or_else(|| {
-            let (block, patience) = (self.shared.block(pc, context, memory), self.shared.settings.patience());
+            let block = self.shared.block(pc, context, memory);
+            // One that could not be fetched is made anew each time, so it would be hot for ever.
+            let patience = if block.refusal == Some(Cause::Fetch) { u64::MAX } else { self.shared.settings.patience() };
             Recent { tag, block, native: None, edition: 0, patience }
         });
         if std::mem::replace(&mut recent.edition, self.edition) != self.edition {

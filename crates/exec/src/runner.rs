@@ -49,7 +49,10 @@ impl Runner {
         let mut memory = Memory::new(memory, self.code.shared.settings.watch == Watch::Footprints);
         self.code.shared.natives.drop_unloaded(&mut memory);
         self.code.distrust();
-        self.frame.iter_mut().for_each(|frame| frame.windows.fill(Window::default()));
+        if let Some(frame) = self.frame.as_mut().filter(|frame| frame.lease != Some(memory.edition())) {
+            frame.windows.fill(Window::default());
+            frame.lease = Some(memory.edition());
+        }
         let env = Env { memory, platform, fault: None, interrupt: None };
         Slice { runner: self, env, instructions: 0, surcharge: 0 }
     }

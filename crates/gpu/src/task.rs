@@ -18,7 +18,7 @@ use crate::job::{Ending, Job, Statistics};
 use crate::stepping::{self, INTERLEAVED, Shuffle};
 use crate::watch::Tracer;
 
-/// Wave instructions between safepoints: a few hundred microseconds.
+/// Wave instructions between safepoints: about a tenth of a millisecond.
 const SLICE: u64 = 1 << 16;
 /// Slices after which a workgroup gives way, in case it waits in a manner that we do not recognise.
 const FIRST_PATIENCE: u64 = 64;
@@ -35,16 +35,22 @@ struct Resident {
     group: Option<Box<Group>>,
 }
 
+impl Resident {
+    fn new(workgroup: Workgroup) -> Box<Resident> {
+        Box::new(Resident { workgroup, slices: 0, waits: false, group: None })
+    }
+}
+
 pub(crate) struct Task {
     pub job: Arc<Job>,
     /// Claimed and not yet started. `None` once the job has no more to hand out.
     claimed: Option<Range<u64>>,
-    /// Started and unfinished, in the order of their turns.
-    residents: VecDeque<Resident>,
+    /// Started and unfinished, in the order of their turns. Moving one unboxed costs as much as a short wave.
+    residents: VecDeque<Box<Resident>>,
     /// The last workgroup to run gave way, so a new one should start if the machine has room.
     wants_another: bool,
     /// Room for the next workgroup.
-    spare: Option<(Workgroup, Option<Box<Group>>)>,
+    spare: Option<Box<Resident>>,
     patience: u64,
     /// Finished, and not yet reported to the job.
     finished: u64,
@@ -72,7 +78,7 @@ impl Task {
             claimed: Some(0..0),
             residents: VecDeque::new(),
             wants_another: false,
-            spare: spare.map(|workgroup| (workgroup, None)),
+            spare: spare.map(Resident::new),
             patience: FIRST_PATIENCE,
             finished: 0,
             statistics: Statistics::default(),
@@ -88,7 +94,7 @@ impl Task {
 
     /// Its room for a workgroup, which a later task may be able to use.
     pub fn take_spare(&mut self) -> Option<Workgroup> {
-        self.spare.take().map(|(workgroup, _)| workgroup)
+        self.spare.take().map(|resident| resident.workgroup)
     }
 
     /// Returns how the job ended, if this was the last task of it.
@@ -154,7 +160,7 @@ impl Task {
 
     /// Runs the first resident workgroup for a while.
     fn run_first(&mut self, slice: &mut Slice, session: Option<&mut Session>) -> Result<Progress, Box<Fault>> {
-        let (Resident { workgroup, group, .. }, shuffle) = (&mut self.residents[0], self.shuffle.as_mut());
+        let (Resident { workgroup, group, .. }, shuffle) = (&mut *self.residents[0], self.shuffle.as_mut());
         if let (Some(Audit { inspection, .. }), Some(session), Some(group)) =
             (self.audit.as_deref_mut(), session, group)
         {
@@ -188,7 +194,7 @@ impl Task {
                 Progress::Finished => {
                     // Workgroups this long do finish unaided, so the others need not crowd in.
                     self.patience = self.patience.max(2 * resident.slices);
-                    self.spare = self.residents.pop_front().map(|it| (it.workgroup, it.group));
+                    self.spare = self.residents.pop_front();
                     (self.finished, ended, overall) = (self.finished + 1, ended + 1, Progress::Busy);
                 }
                 Progress::Busy if had_whole_slice => {
@@ -244,13 +250,14 @@ impl Task {
         let Some(number) = self.next_number() else { return false };
         let Job { grid, resident, .. } = &*self.job;
         let number = self.shuffle.as_mut().map_or(number, |it| it.workgroup(number, *resident, grid.workgroups()));
-        let (mut workgroup, mut group) = self.spare.take().unwrap_or_else(|| (grid.allocate(), None));
-        grid.start(&mut workgroup, number);
+        let mut new = self.spare.take().unwrap_or_else(|| Resident::new(grid.allocate()));
+        (new.slices, new.waits) = (0, false);
+        grid.start(&mut new.workgroup, number);
         if let Some(audit) = &mut self.audit {
-            audit.inspection.start(&workgroup, group.get_or_insert_default());
+            audit.inspection.start(&new.workgroup, new.group.get_or_insert_default());
         }
-        self.statistics.waves += workgroup.waves().len() as u64;
-        self.residents.push_front(Resident { workgroup, slices: 0, waits: false, group });
+        self.statistics.waves += new.workgroup.waves().len() as u64;
+        self.residents.push_front(new);
         true
     }
 

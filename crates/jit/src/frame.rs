@@ -20,7 +20,7 @@ pub(crate) const MAX_STORED_ROWS: usize = 36;
 pub(crate) const MAX_MASKS: usize = 8;
 pub(crate) const MAX_INTERLEAVING: usize = 8;
 pub(crate) const SPILL_SLOTS: usize = 1024;
-const WINDOWS: usize = 256;
+const WINDOWS: usize = 512;
 const MAX_WAVES: usize = 16;
 
 /// Addresses that may be touched.
@@ -83,6 +83,8 @@ pub struct Frame {
     pub(crate) vectors: Vectors,
     /// Those with odd numbers must be writable.
     pub windows: [Window; WINDOWS],
+    /// The caller's note of how long they hold.
+    pub lease: Option<u64>,
 }
 
 #[repr(C, align(64))]
@@ -121,12 +123,13 @@ impl Frame {
             masks: [0; _],
             vectors: Vectors { kept: [[0; _]; _], spills: [[0; _]; _] },
             windows: [Window::default(); _],
+            lease: None,
         });
         frame.sink_address = (&raw mut frame.sink).expose_provenance();
         frame
     }
 
-    /// The window that an access uses. Sites share windows, which costs only time.
+    /// The window that an access uses. Distant sites share windows, which costs only time.
     pub(crate) fn window_of(site: usize, is_write: bool) -> usize {
         (2 * site + usize::from(is_write)) % WINDOWS
     }

@@ -136,7 +136,7 @@ impl Open {
 pub(crate) struct Gatherer {
     pub tasks: Vec<Task>,
     open: Open,
-    sites: usize,
+    pub sites: usize,
     roots: usize,
 }
 
@@ -154,7 +154,7 @@ impl Gatherer {
                 }
                 Action::Scalar(_) | Action::LoadScalars(_) => {
                     if effects.commutes(open.effects) && effects.commutes(open.sunk_effects) {
-                        self.tasks.push(Task { steps: vec![number], ..Task::default() });
+                        self.add_scalar(number, step);
                     } else {
                         open.sunk.push(number);
                         open.sunk_effects.add(effects);
@@ -180,7 +180,12 @@ impl Gatherer {
             self.roots += roots.len();
             self.tasks.push(Task { roots, first_root, ..task });
         }
-        self.tasks.extend(sunk.into_iter().map(|step| Task { steps: vec![step], ..Task::default() }));
+        sunk.into_iter().for_each(|number| self.add_scalar(number, &steps[number]));
+    }
+
+    fn add_scalar(&mut self, number: usize, step: &Step) {
+        self.tasks.push(Task { steps: vec![number], site: self.sites, ..Task::default() });
+        self.sites += usize::from(matches!(step.action, Action::LoadScalars(_)));
     }
 }
 

@@ -11,6 +11,7 @@ pub struct Plan {
     pub(crate) steps: Vec<Step>,
     pub(crate) blocks: Vec<BasicBlock>,
     pub(crate) tasks: Vec<Task>,
+    pub(crate) sites: usize,
 }
 
 pub(crate) struct BasicBlock {
@@ -30,6 +31,8 @@ pub struct Task {
     /// The rows that the addresses are computed from, and the first one's number in the program.
     pub(crate) roots: Vec<u16>,
     pub(crate) first_root: usize,
+    /// A scalar load's number among the program's accesses.
+    pub(crate) site: usize,
     /// What is needed after it.
     pub(crate) live: Live,
 }
@@ -43,7 +46,7 @@ pub(crate) struct Guard {
     pub span: Range<i32>,
     /// The size of every piece, or zero if they differ.
     pub bytes: u8,
-    /// Its number in the program.
+    /// Its number among the program's accesses.
     pub site: usize,
 }
 
@@ -66,7 +69,7 @@ impl Plan {
             gatherer.add_block(&steps, first..end);
             blocks.push(BasicBlock { steps: first..end, tasks: first_task..gatherer.tasks.len() });
         }
-        let mut plan = Plan { steps, blocks, tasks: gatherer.tasks };
+        let mut plan = Plan { steps, blocks, tasks: gatherer.tasks, sites: gatherer.sites };
         liveness::analyse(&mut plan);
         plan
     }

@@ -11,10 +11,12 @@ use crate::{Action, Address, Frame, Plan, Scalar, Task};
 
 const WHOLE: u8 = 1;
 const PARTIAL: u8 = 2;
-const MISSHAPEN: u8 = 4;
-/// How the addresses within each group lie. With both bits, they may lie anyhow.
-const UNIFORM: u8 = 1;
-const CONSECUTIVE: u8 = 2;
+/// A quicker guard has failed, though the addresses may be good.
+const WHOLE_MISSHAPEN: u8 = 4;
+const PARTIAL_MISSHAPEN: u8 = 8;
+/// What the addresses within a group have been seen not to be.
+const NOT_UNIFORM: u8 = 1;
+const NOT_CONSECUTIVE: u8 = 2;
 
 pub(crate) const MAX_STRIDE: u32 = 1 << 12;
 const UNSEEN: u32 = u32::MAX;
@@ -39,6 +41,7 @@ pub trait Registers {
 /// Workers share it, and write only what is new.
 pub struct Profile {
     masks: Box<[AtomicU8]>,
+    /// For each site, with partial and with whole waves.
     patterns: Box<[AtomicU8]>,
     /// One for each root.
     strides: Box<[AtomicU32]>,
@@ -48,30 +51,25 @@ impl Profile {
     /// With `expects_anything`, segments are compiled for all masks and addresses without waiting to meet them.
     pub fn new(plan: &Plan, expects_anything: bool) -> Profile {
         let cells = |count| (0..count).map(|_| AtomicU8::new(if expects_anything { 3 } else { 0 })).collect();
-        let patterns = cells(plan.tasks.iter().map(|task| task.guards.len()).sum());
+        let patterns = cells(2 * plan.sites);
         let strides = plan.tasks.iter().flat_map(|task| &task.roots).map(|_| AtomicU32::new(UNSEEN)).collect();
         Profile { masks: cells(plan.tasks.len()), patterns, strides }
     }
 
     /// Takes note of a task that has called back, and says whether that taught anything.
     pub fn learn(&self, plan: &Plan, number: u32, wave: &impl Registers, was_misshapen: bool) -> bool {
-        let task = plan.task(number);
-        let mut seen = if wave.pair(EXEC) == u64::MAX { WHOLE } else { PARTIAL };
-        for (&row, cell) in
-            task.roots.iter().zip(&self.strides[task.first_root..]).filter(|_| wave.pair(EXEC) == u64::MAX)
-        {
+        let (task, is_whole) = (plan.task(number), wave.pair(EXEC) == u64::MAX);
+        let (seen, misshapen) = if is_whole { (WHOLE, WHOLE_MISSHAPEN) } else { (PARTIAL, PARTIAL_MISSHAPEN) };
+        let is_affine = |(&row, cell): (&u16, &AtomicU32)| {
             let stride = wave.row(row)[1].wrapping_sub(wave.row(row)[0]);
-            if stride > MAX_STRIDE
-                || !has_stride(wave.row(row), stride)
-                || ![UNSEEN, stride].contains(&cell.load(Relaxed))
-            {
-                seen |= MISSHAPEN;
-            } else if cell.load(Relaxed) == UNSEEN {
-                cell.store(stride, Relaxed);
-            }
-        }
+            let known =
+                cell.try_update(Relaxed, Relaxed, |it| (it == UNSEEN).then_some(stride)).err().unwrap_or(stride);
+            stride <= MAX_STRIDE && stride == known && has_stride(wave.row(row), u64::MAX, stride)
+        };
+        let is_misshapen =
+            was_misshapen || is_whole && !task.roots.iter().zip(&self.strides[task.first_root..]).all(is_affine);
         let is_segment = matches!(plan.steps[task.steps[0]].action, Action::Vector(_));
-        is_segment && note(&self.masks[number as usize], seen | if was_misshapen { MISSHAPEN } else { 0 })
+        is_segment && note(&self.masks[number as usize], seen | if is_misshapen { misshapen } else { 0 })
     }
 
     /// The same before each of its steps, of which `accesses` have been accesses. `open` is told of the window that
@@ -86,9 +84,9 @@ impl Profile {
     ) -> bool {
         let (task, exec) = (plan.task(number), wave.pair(EXEC));
         if let Action::LoadScalars(load) = plan.steps[step].action {
-            let address = wave.pair(load.base).wrapping_add(wave.slot(load.offset).into());
+            let address = wave.pair(load.base).wrapping_add(load.offset.map_or(0, |it| wave.slot(it).into()));
             let address = address.wrapping_add_signed(load.add.into()) & !3;
-            open(Frame::window_of(number as usize, false), address, 4 * u64::from(load.dwords), false);
+            open(Frame::window_of(task.site, false), address, 4 * u64::from(load.dwords), false);
             return false;
         }
         if exec == 0 || plan.steps[step].access().is_none() {
@@ -111,13 +109,17 @@ impl Profile {
         if let Some(start) = address.map(|it| it.wrapping_add_signed(guard.span.start.into())) {
             open(guard.window_number(), start, guard.span.len() as u64, guard.is_write);
         }
-        exec == u64::MAX && note(&self.patterns[guard.site], classify(guard, wave.row(guard.address.row())))
+        let unless =
+            |stride: u8, bit| if has_stride(wave.row(guard.address.row()), exec, stride.into()) { 0 } else { bit };
+        let cell = &self.patterns[2 * guard.site + usize::from(exec == u64::MAX)];
+        cell.load(Relaxed) != NOT_UNIFORM | NOT_CONSECUTIVE
+            && note(cell, unless(0, NOT_UNIFORM) | unless(guard.bytes, NOT_CONSECUTIVE))
     }
 
     pub(crate) fn strides(&self, number: usize, task: &Task) -> Option<Vec<u32>> {
-        (self.masks[number].load(Relaxed) & MISSHAPEN == 0).then_some(())?;
+        (self.masks[number].load(Relaxed) & WHOLE_MISSHAPEN == 0).then_some(())?;
         let strides = self.strides[task.first_root..][..task.roots.len()].iter().map(|cell| cell.load(Relaxed));
-        strides.map(|stride| (stride != UNSEEN).then_some(stride)).collect()
+        strides.map(|stride| (stride <= MAX_STRIDE).then_some(stride)).collect()
     }
 
     /// Whether a segment has run with every lane, and whether with fewer.
@@ -126,19 +128,22 @@ impl Profile {
         (seen & WHOLE != 0, seen & PARTIAL != 0)
     }
 
-    pub(crate) fn pattern(&self, guard: &Guard) -> Pattern {
-        match self.patterns[guard.site].load(Relaxed) {
-            UNIFORM => Pattern::Uniform,
-            CONSECUTIVE => Pattern::Consecutive,
+    pub(crate) fn pattern(&self, task: usize, guard: &Guard, is_whole: bool) -> Pattern {
+        let ruled_out = self.patterns[2 * guard.site + usize::from(is_whole)].load(Relaxed);
+        match () {
+            _ if !is_whole && self.masks[task].load(Relaxed) & PARTIAL_MISSHAPEN != 0 => Pattern::Scattered,
+            _ if ruled_out & NOT_UNIFORM == 0 && !guard.is_write => Pattern::Uniform,
+            _ if ruled_out & NOT_CONSECUTIVE == 0 && guard.bytes >= if guard.is_write { 4 } else { 1 } => {
+                Pattern::Consecutive
+            }
             _ => Pattern::Scattered,
         }
     }
 }
 
 impl Guard {
-    /// Scalar loads count upwards from the first window, so these count downwards from the last.
     fn window_number(&self) -> usize {
-        Frame::window_of(usize::MAX / 2 - self.site, self.is_write)
+        Frame::window_of(self.site, self.is_write)
     }
 
     /// Its start and its end.
@@ -151,16 +156,10 @@ fn note(cell: &AtomicU8, bits: u8) -> bool {
     cell.load(Relaxed) & bits != bits && cell.fetch_or(bits, Relaxed) & bits != bits
 }
 
-fn has_stride(row: &[u32; 64], stride: u32) -> bool {
-    let error = |lane: usize| row[lane].wrapping_sub(row[lane & !7]) ^ (lane as u32 % 8 * stride);
-    (0..64).fold(0, |errors, lane| errors | error(lane)) == 0
-}
-
-fn classify(guard: &Guard, addresses: &[u32; 64]) -> u8 {
-    let is_packable = guard.bytes >= if guard.is_write { 4 } else { 1 };
-    match () {
-        _ if !guard.is_write && has_stride(addresses, 0) => UNIFORM,
-        _ if is_packable && has_stride(addresses, guard.bytes.into()) => CONSECUTIVE,
-        _ => UNIFORM | CONSECUTIVE,
-    }
+fn has_stride(row: &[u32; 64], lanes: u64, stride: u32) -> bool {
+    row.as_chunks::<8>().0.iter().zip(lanes.to_le_bytes()).all(|(group, lanes)| {
+        let start = |lane: usize| group[lane].wrapping_sub(lane as u32 * stride);
+        let first = start(lanes.trailing_zeros() as usize % 8);
+        (0..8).fold(0, |errors, lane| errors | u8::from(start(lane) != first) << lane) & lanes == 0
+    })
 }

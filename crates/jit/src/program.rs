@@ -60,7 +60,7 @@ pub struct ScalarLoad {
     pub dst: u8,
     pub dwords: u8,
     pub base: u8,
-    pub offset: u8,
+    pub offset: Option<u8>,
     pub add: i32,
 }
 

@@ -178,11 +178,14 @@ fn load_address(code: &mut Assembler, dst: Gpr, scratch: Gpr, first: u8) {
     code.alu(Alu::Or, Qword, dst, scratch);
 }
 
-pub(crate) fn load(code: &mut Assembler, load: &ScalarLoad, task: usize, fallback: Label) {
-    let ([start, end], bytes) = (window(Frame::window_of(task, false)), 4 * usize::from(load.dwords));
+pub(crate) fn load(code: &mut Assembler, load: &ScalarLoad, site: usize, fallback: Label) {
+    let ([start, end], bytes) = (window(Frame::window_of(site, false)), 4 * usize::from(load.dwords));
     load_address(code, RAX, RDX, load.base);
-    code.load(Dword, RDX, slot(load.offset));
-    code.address_of(RAX, Mem::at(RAX, load.add).indexed(RDX, 1));
+    if let Some(offset) = load.offset {
+        code.load(Dword, RDX, slot(offset));
+        code.alu(Alu::Add, Qword, RAX, RDX);
+    }
+    code.alu_constant(Alu::Add, Qword, RAX, load.add);
     code.alu_constant(Alu::And, Qword, RAX, !3);
     code.alu(Alu::Cmp, Qword, RAX, start);
     code.jump_if(Below, fallback);

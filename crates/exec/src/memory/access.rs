@@ -155,9 +155,13 @@ impl<'a> Memory<'a> {
         self.view.window(address, len, write).ok().map(|window| Window { start: window.start, end: window.end })
     }
 
-    /// Counts the times that anything was unmapped.
-    pub fn removals(&self) -> u64 {
-        self.view.regions.removals
+    pub fn edition(&self) -> u64 {
+        self.view.regions.edition
+    }
+
+    /// The edition of the address map in which all windows so far hold, if they outlast this value.
+    pub fn lease(&self) -> Option<u64> {
+        (!self.view.has_borrowed).then(|| self.edition())
     }
 
     pub fn read(&mut self, address: u64, into: &mut [u8]) -> Result<(), BadAccess> {

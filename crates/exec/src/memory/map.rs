@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
-use std::sync::{PoisonError, RwLock};
+use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
 
 use super::view::View;
 
@@ -113,7 +113,8 @@ fn grouped(number: u64) -> String {
 pub(super) struct Regions {
     by_start: BTreeMap<u64, Mapping>,
     serials: u64,
-    pub removals: u64,
+    /// Differs after any change, and between maps that have anything.
+    pub edition: u64,
     freed: VecDeque<Region>,
 }
 
@@ -192,7 +193,7 @@ impl AddressMap {
     /// # Safety
     /// As for [`Self::map`].
     pub unsafe fn map_from(&self, home: Home, region: Region) {
-        let mut regions = self.regions.write().unwrap_or_else(PoisonError::into_inner);
+        let mut regions = self.change();
         regions.serials += 1;
         let same = regions.by_start.get(&region.start).filter(|old| old.region.len == region.len);
         let serial = same.map_or(regions.serials, |old| old.serial);
@@ -204,12 +205,18 @@ impl AddressMap {
 
     /// Removes a range, and returns once no worker can touch it.
     pub fn unmap(&self, start: u64, len: u64) {
-        let mut regions = self.regions.write().unwrap_or_else(PoisonError::into_inner);
+        let mut regions = self.change();
         let removed = regions.cut(start, start.saturating_add(len));
-        regions.removals += 1;
         regions.freed.extend(removed);
         let excess = regions.freed.len().saturating_sub(FREED_HISTORY);
         regions.freed.drain(..excess);
+    }
+
+    fn change(&self) -> RwLockWriteGuard<'_, Regions> {
+        static EDITIONS: AtomicU64 = AtomicU64::new(1);
+        let mut regions = self.regions.write().unwrap_or_else(PoisonError::into_inner);
+        regions.edition = EDITIONS.fetch_add(1, SeqCst);
+        regions
     }
 
     pub(super) fn view(&self) -> View<'_> {

@@ -25,11 +25,13 @@ pub(super) struct View<'a> {
     pub regions: RwLockReadGuard<'a, Regions>,
     recent: [Window; RECENT_WINDOWS],
     found: usize,
+    /// Some window is of memory that the program may unmap without telling us.
+    pub has_borrowed: bool,
 }
 
 impl<'a> View<'a> {
     pub fn new(regions: RwLockReadGuard<'a, Regions>) -> Self {
-        View { regions, recent: Default::default(), found: 0 }
+        View { regions, recent: Default::default(), found: 0, has_borrowed: false }
     }
 
     /// A window that holds the whole of an access.
@@ -62,7 +64,7 @@ impl<'a> View<'a> {
         Ok(window)
     }
 
-    fn piece(&self, address: u64, write: bool) -> Result<Window, Reason> {
+    fn piece(&mut self, address: u64, write: bool) -> Result<Window, Reason> {
         let region = self.regions.at(address).ok_or_else(|| self.regions.explain(address))?;
         if write && !region.writable {
             return Err(Reason::ReadOnly(region));
@@ -70,6 +72,7 @@ impl<'a> View<'a> {
         if !region.borrowed {
             return Ok(Window { start: region.start, end: region.end(), writable: region.writable });
         }
+        self.has_borrowed = true;
         let around = |size: u64| {
             let start = address / size * size;
             Window {

@@ -122,7 +122,13 @@ fn scalar(instruction: &Instruction, args: &Args) -> Option<Action> {
         }
         Form::LoadScalars { dwords } if args.imm[0] == 0 => {
             let add = i32::try_from(args.imm[1] as i64).ok()?;
-            Some(Action::LoadScalars(ScalarLoad { dst, dwords, base, offset, add }))
+            Some(Action::LoadScalars(ScalarLoad {
+                dst,
+                dwords,
+                base,
+                offset: Some(offset).filter(|&it| it != slot::ZERO),
+                add,
+            }))
         }
         _ => None,
     }

@@ -72,7 +72,7 @@ struct Caller<'a, 'e> {
 
 impl Native {
     /// Runs waves in turn, from the `first`. All must be at this entry, in the routine's context. They pass barriers
-    /// if they are `all` of their workgroup. The frame's windows must come from `env`'s view.
+    /// if they are `all` of their workgroup. The frame's windows must hold in `env`'s view.
     #[inline(always)]
     pub fn run(
         &self,
@@ -171,6 +171,7 @@ impl Caller<'_, '_> {
                 profile.learn_step(plan, (number, step), &mut accesses, wave, |window, address, len, is_write| {
                     frame.windows[window] =
                         self.env.memory.window(address, len, is_write).unwrap_or_default().around(address);
+                    frame.lease = self.env.memory.lease();
                 });
             self.do_step(step, wave)
         });

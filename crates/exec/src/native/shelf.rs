@@ -10,14 +10,14 @@ use crate::code_cache::{Context, Settings};
 use crate::memory::Memory;
 
 /// Beyond this many instructions, some 400 MB with all that describes them, everything is dropped.
-const MAX_INSTRUCTIONS: usize = 1 << 19;
+const MAX_INSTRUCTIONS: usize = 1 << 18;
 
 #[derive(Default)]
 pub(crate) struct Natives {
     shelf: Mutex<Shelf>,
     edition: AtomicU64,
-    /// The address map's count of removals, when code that has gone with them was last dropped.
-    removals: AtomicU64,
+    /// The address map's edition when code that had been unloaded was last dropped.
+    swept: AtomicU64,
 }
 
 #[derive(Default)]
@@ -81,11 +81,8 @@ impl Natives {
 
     /// Drops what was compiled from code objects that have been unloaded since the last call.
     pub fn drop_unloaded(&self, memory: &mut Memory) {
-        let removals = memory.removals();
-        if self.edition() > 0
-            && self.removals.load(Relaxed) != removals
-            && self.removals.swap(removals, Relaxed) != removals
-        {
+        let now = memory.edition();
+        if self.edition() > 0 && self.swept.load(Relaxed) != now && self.swept.swap(now, Relaxed) != now {
             self.retain(|routine| memory.mapping_at(routine.block.pc).is_some());
         }
     }

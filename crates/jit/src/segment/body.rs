@@ -97,7 +97,7 @@ impl<'g> Tracer<'g, '_> {
     }
 
     fn access(&mut self, time: usize, access: &Access, guard: usize) {
-        let Version { task, patterns, .. } = self.version;
+        let Version { task, patterns, is_whole, .. } = self.version;
         if guard == self.body.addresses.len() {
             let [low, high] = [0, 1].map(|dword| self.row(access.address.row() + dword));
             self.body.addresses.push(Dwords { low, high });
@@ -106,7 +106,10 @@ impl<'g> Tracer<'g, '_> {
         let is_alike = |other: &&usize| task.guards[**other].address.is_in_lds() == access.address.is_in_lds();
         let is_alone = task.guard_of_access.iter().filter(is_alike).count() == 1;
         let waits = access.is_write()
-            && !(is_alone && patterns[guard] == Pattern::Consecutive && access.transfer == Transfer::Store);
+            && !(is_alone
+                && *is_whole
+                && patterns[guard] == Pattern::Consecutive
+                && access.transfer == Transfer::Store);
         if !waits && !self.body.touched.contains(&guard) {
             self.body.touched.push(guard);
         }

@@ -1,5 +1,6 @@
 //! Checks, before a segment changes anything, that every active lane's accesses lie in their window and in the
-//! expected pattern. It keeps each lane's offset in the window. A lane that is switched off gets the offset zero.
+//! expected pattern. It keeps each lane's offset in the window. A lane that is switched off gets the offset zero if
+//! the addresses are scattered. Otherwise it is read along with its group, and so is checked too.
 
 use super::Version;
 use super::body::Effect;
@@ -13,16 +14,23 @@ use crate::{Address, Scalar};
 
 pub(super) fn checks<'g>(graph: &'g Graph, version: &Version, addresses: &[Dwords<'g>]) -> Vec<Effect> {
     let active = if version.is_whole { graph.splat(u32::MAX) } else { graph.add(Node::MaskByte(EXEC)).expand() };
-    let (mut effects, mut errors) = (Vec::new(), graph.splat(0));
+    let (mut effects, mut errors, mut doubts) = (Vec::new(), graph.splat(0), graph.splat(0));
     for (number, (guard, &address)) in version.task.guards.iter().zip(addresses).enumerate() {
         let (offsets, strays) = locate(guard, address);
         errors = errors | strays;
-        if let Some(stride) = version.patterns[number].stride(guard) {
-            errors = errors | (offsets - offsets.unary(avx::broadcast(4), None)) ^ ramp(graph, stride);
+        let Some(stride) = version.patterns[number].stride(guard) else {
+            effects.push(Effect::Keep(number, (offsets & active).id));
+            continue;
+        };
+        let irregular = (offsets - offsets.unary(avx::broadcast(4), None)) ^ ramp(graph, stride);
+        match version.is_whole {
+            true => errors = errors | irregular,
+            false => doubts = doubts | irregular | strays,
         }
-        effects.push(Effect::Keep(number, (offsets & active).id));
+        effects.push(Effect::Keep(number, offsets.id));
     }
-    effects.extend((!addresses.is_empty()).then(|| Effect::Fail { if_any: (errors & active).id, is_misshapen: false }));
+    let failures = [(errors & active, false), (doubts, true)].into_iter().filter(|(it, _)| it.constant() != Some(0));
+    effects.extend(failures.map(|(it, is_misshapen)| Effect::Fail { if_any: it.id, is_misshapen }));
     effects
 }
 

@@ -29,12 +29,15 @@ const LOOK_AHEAD: i32 = 512;
 
 pub(crate) fn emit(code: &mut Assembler, plan: &Plan, number: usize, profile: &Profile, fallback: Label, done: Label) {
     let (task, (has_whole, has_partial)) = (&plan.tasks[number], profile.masks(number));
+    let version = |is_whole: bool| {
+        let patterns = task.guards.iter().map(|guard| profile.pattern(number, guard, is_whole)).collect();
+        Version { plan, task, patterns, strides: profile.strides(number, task).filter(|_| is_whole), is_whole }
+    };
     let partial = if has_partial { code.label() } else { fallback };
     code.alu_constant(Alu::Cmp, Qword, slot(EXEC), -1);
     if has_whole {
         code.jump_if(Condition::NotZero, partial);
-        let patterns = task.guards.iter().map(|guard| profile.pattern(guard)).collect();
-        Version { plan, task, patterns, strides: profile.strides(number, task), is_whole: true }.emit(code, fallback);
+        version(true).emit(code, fallback);
     } else {
         code.jump_if(Condition::Zero, fallback);
     }
@@ -43,8 +46,7 @@ pub(crate) fn emit(code: &mut Assembler, plan: &Plan, number: usize, profile: &P
             code.jump(done);
         }
         code.bind(partial);
-        let patterns = vec![Pattern::Scattered; task.guards.len()];
-        Version { plan, task, patterns, strides: None, is_whole: false }.emit(code, fallback);
+        version(false).emit(code, fallback);
     }
 }
 
@@ -73,6 +75,8 @@ impl Version<'_> {
         let is_regular = |guard: usize| self.patterns[guard] != Pattern::Scattered;
         let regular = touched.iter().filter(|&&guard| is_regular(guard)).count();
         let room = (SPARE.len() + regular - touched.len()).checked_div(regular).unwrap_or(usize::MAX);
+        // An empty group has no pattern, so it must not be taken along with its neighbour.
+        let room = if self.is_whole || !(0..self.patterns.len()).any(is_regular) { room } else { 1 };
         let groups = schedule.interleaving(self.is_whole).min(1 << room.ilog2().min(8));
 
         let (mut spare, mut guests) = (SPARE.into_iter(), vec![Vec::new(); self.patterns.len()]);
@@ -129,14 +133,13 @@ impl Version<'_> {
         if schedule.works.is_empty() {
             return;
         }
-        if !has_leaders {
+        if has_leaders {
+            code.alu(Alu::Xor, Dword, LANE, LANE);
+            allocate::emit(code, nodes, schedule, 1, around);
+        } else {
             let groups = if self.is_whole { schedule.interleaving(true).max(2) } else { groups };
-            return for_groups(code, self.is_whole, groups, |code| {
-                allocate::emit(code, nodes, schedule, groups, around)
-            });
+            for_groups(code, self.is_whole, groups, |code| allocate::emit(code, nodes, schedule, groups, around));
         }
-        code.alu(Alu::Xor, Dword, LANE, LANE);
-        allocate::emit(code, nodes, schedule, 1, around);
         let Surroundings { misshapen, fallback, .. } = around;
         code.out_of_line(move |code| {
             code.bind(misshapen);

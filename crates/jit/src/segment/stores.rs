@@ -6,9 +6,10 @@ use crate::graph::Place;
 use crate::layout::EXEC;
 use crate::profile::Pattern;
 use crate::x86::Size::{Byte, Dword, Qword, Word};
-use crate::x86::{Alu, Assembler, Condition, Gpr, Mem, RAX, RDX, RSI, Ymm, avx};
+use crate::x86::{Alu, Assembler, Condition, Gpr, Mem, RAX, RDX, RSI, Rm, Ymm, avx};
 
 const DATA: Ymm = Ymm(0);
+const IDLE: Ymm = Ymm(1);
 
 pub(super) struct Store {
     pub place: Place,
@@ -26,17 +27,27 @@ pub(super) fn emit(
 ) {
     let Place { guard, offset } = store.place;
     let target = Mem::at(RSI, 0).plus(offset);
-    if version.patterns[guard] != Pattern::Consecutive {
+    // No other thread can see the LDS, so there the lanes that are switched off may write back what they find.
+    let can_blend = store.bytes == 4 && version.task.guards[guard].address.is_in_lds();
+    if version.patterns[guard] != Pattern::Consecutive || !version.is_whole && !can_blend {
         code.load(Qword, RSI, version.task.guards[guard].window()[0]);
         return for_groups(code, version.is_whole, 1, |code| scatter(code, store, target, version.is_whole));
     }
-    for_groups(code, true, 4, |code| {
-        for ahead in 0..4 {
+    let groups = if version.is_whole { 4 } else { 1 };
+    for_groups(code, version.is_whole, groups, |code| {
+        for ahead in 0..groups {
             point(code, RSI, guard, ahead);
             for (row, (offset, distance)) in (store.first_row..).zip(accesses::halves(store.bytes)) {
                 code.unary(avx::LOAD, DATA, kept(row, ahead));
                 if store.adds {
                     code.binary(avx::ADD, DATA, DATA, target);
+                }
+                if !version.is_whole {
+                    let bits = Rm::Constant(std::array::from_fn(|lane| 1 << lane));
+                    code.unary(avx::broadcast(1), IDLE, mask_byte(EXEC, 0));
+                    code.binary(avx::AND_NOT, IDLE, IDLE, bits);
+                    code.binary(avx::EQUAL, IDLE, IDLE, bits);
+                    code.vex(avx::BLEND_BY_SIGN, DATA.0, DATA.0, target, &[IDLE.0 << 4]);
                 }
                 store_halves(code, DATA, target.plus(offset), distance);
             }
