@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wavetank_exec::{CodeCache, Fault, Grid, Host, Progress, Runner, Settings, Status};
+use wavetank_exec::{CodeCache, Engine, Fault, Grid, Host, Progress, Runner, Settings, Status};
 
 use crate::rig::{Frozen, Launch, Rig, words};
 
@@ -56,12 +56,13 @@ struct Ending {
     lds: Vec<u32>,
 }
 
+/// Generated code leaves dead registers unwritten, so it has tests of its own.
 fn execute(rig: &Rig, launch: &Launch, host: Host, stepped: bool) -> Ending {
     let (isa, memory) = (rig.device.machine().isa().unwrap(), rig.device.memory());
     let grid = Grid::new(launch.dispatch, isa, 65536, memory).unwrap();
     let mut workgroup = grid.allocate();
     grid.start(&mut workgroup, 0);
-    let mut runner = Runner::new(Arc::new(CodeCache::new(Settings::new(isa, host))));
+    let mut runner = Runner::new(Arc::new(CodeCache::new(Settings { engine: Engine::Interpreter, ..Settings::new(isa, host) })));
     let mut slice = runner.slice(memory, &Frozen);
     let mut wave = 0;
     let fault = loop {
