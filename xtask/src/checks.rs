@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs;
 use std::io::{self, Write};
+use std::{env, fs};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use wavetank_testkit::{SKIP_LOG_VARIABLE, workspace_root};
 
 use crate::process::{cargo, run};
@@ -27,6 +27,11 @@ pub fn lint_python() -> Result<()> {
 }
 
 pub fn test(arguments: &[OsString]) -> Result<()> {
+    let engine = env::var("WAVETANK_ENGINE").unwrap_or("jit".into());
+    ensure!(
+        ["jit", "eager", "interpreter"].contains(&&*engine),
+        "WAVETANK_ENGINE is `{engine}`, not jit, eager or interpreter"
+    );
     setup::install_what_we_can();
     let skip_log = tempfile::NamedTempFile::new()?;
     let mut tests = cargo();

@@ -81,7 +81,7 @@ impl Block {
     }
 
     /// Takes out the only step and its bytes, for a caller that puts steps in an order of its own. The micro-ops stay.
-    pub fn take_last(&mut self) -> (Step, Vec<u8>) {
+    pub fn take_step(&mut self) -> (Step, Vec<u8>) {
         (self.steps.pop().expect("a step was appended"), std::mem::take(&mut self.code))
     }
 

@@ -6,7 +6,7 @@ use crate::block::Block;
 use crate::code_cache::{CodeCache, Context};
 use crate::fault::Cause;
 use crate::memory::Memory;
-use crate::native::{Native, Routine};
+use crate::native::{Engine, Ledger, Native, Refusal, Routine};
 use crate::wave::Wave;
 
 const PLACES: usize = 1024;
@@ -87,11 +87,21 @@ impl RecentCode {
         is_current
     }
 
-    /// Compiles the code that a wave is at. If that comes to nothing, it is not tried again.
+    /// Compiles the code that a wave is at, if the ledger allows. What cannot be compiled is not tried again.
     #[cold]
-    pub fn compile(&mut self, wave: &Wave, memory: &mut Memory) {
-        self.at(wave, memory).patience = u64::MAX;
-        self.shared.natives.add(wave.pc, Context::of(wave), &self.shared.settings, memory);
-        self.distrust();
+    pub fn compile(&mut self, wave: &Wave, ledger: &mut Ledger, memory: &mut Memory) {
+        let CodeCache { settings, natives, .. } = &*self.shared;
+        let allowance = if settings.engine == Engine::Eager { usize::MAX } else { ledger.allowance() };
+        let outcome = natives.add((wave.pc, Context::of(wave)), allowance, settings, memory);
+        let patience = if matches!(outcome, Err(Refusal::Impossible)) { u64::MAX } else { settings.patience() };
+        self.at(wave, memory).patience = patience;
+        match outcome {
+            Ok(instructions) => {
+                ledger.pay(instructions);
+                self.distrust();
+            }
+            Err(Refusal::TooLarge) => ledger.save_up(),
+            Err(Refusal::Impossible) => {}
+        }
     }
 }

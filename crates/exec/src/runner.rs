@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use wavetank_isa::sreg;
-use wavetank_jit::{Frame, Window};
+use wavetank_jit::Frame;
 
 use crate::block::Block;
 use crate::code_cache::{CodeCache, Watch};
@@ -13,7 +13,7 @@ use crate::host;
 use crate::inspect::Understudy;
 use crate::memory::{Access, AddressMap, Footprint, Mapping, Memory};
 use crate::micro_op::{Env, Flow, Platform};
-use crate::native::Outcome;
+use crate::native::{Ledger, Outcome};
 use crate::recent::{Recent, RecentCode};
 use crate::wave::{Status, Wave};
 
@@ -34,12 +34,13 @@ pub struct Runner {
     code: RecentCode,
     /// For generated code, once there is any.
     frame: Option<Box<Frame>>,
+    ledger: Ledger,
 }
 
 impl Runner {
     pub fn new(code: Arc<CodeCache>) -> Runner {
         host::reset_arithmetic();
-        Runner { code: RecentCode::new(code), frame: None }
+        Runner { code: RecentCode::new(code), frame: None, ledger: Ledger::default() }
     }
 
     /// Begins a stretch of work between two safepoints. Nothing can be mapped or unmapped while it lasts.
@@ -50,7 +51,7 @@ impl Runner {
         self.code.shared.natives.drop_unloaded(&mut memory);
         self.code.distrust();
         if let Some(frame) = self.frame.as_mut().filter(|frame| frame.lease != Some(memory.edition())) {
-            frame.windows.fill(Window::default());
+            frame.close_windows();
             frame.lease = Some(memory.edition());
         }
         let env = Env { memory, platform, fault: None, interrupt: None };
@@ -132,15 +133,16 @@ impl<'a> Slice<'a> {
         let (id, waves) = (workgroup.id, &mut workgroup.waves[..workgroup.active_waves]);
         let wave = &mut waves[*turn];
         wave.cursor = None;
-        let (budget, Runner { code, frame }) = (limit - self.spent(), &mut *self.runner);
+        let (budget, Runner { code, frame, ledger }) = (limit - self.spent(), &mut *self.runner);
         let Recent { block, native, patience, .. } = code.at(wave, &mut self.env.memory);
-        let Some(native) = native else {
-            if *patience == 0 {
-                code.compile(wave, &mut self.env.memory);
+        let Some(native) = native.as_ref().filter(|_| !ledger.is_resting()) else {
+            if *patience == 0 && native.is_none() {
+                code.compile(wave, ledger, &mut self.env.memory);
                 return Ok(Flow::Jump);
             }
             let (flow, number) = block.run(wave, &mut self.env);
             *patience = patience.saturating_sub(number as u64 + 1);
+            ledger.note_interpreted(number as u64 + 1 + block.surcharge);
             self.instructions += number as u64;
             self.surcharge += block.surcharge;
             conclude(flow, block, number, wave, &mut self.env, id)?;
@@ -151,12 +153,16 @@ impl<'a> Slice<'a> {
         let ours = state(wave);
         let crew = if waves.iter().all(|wave| state(wave) == ours) { 0..waves.len() } else { *turn..*turn + 1 };
         let (first, is_all) = (crew.start, crew.len() == waves.len());
-        let Outcome { wave, stop, instructions, surcharge, misses } = native.run(
+        let outcome = native.run(
             frame.get_or_insert_with(Frame::new),
             (&mut waves[crew], *turn - first, is_all),
             &mut self.env,
             budget,
         );
+        if outcome.misses == 0 || !native.routine.is_learning() {
+            ledger.note_compiled(&outcome);
+        }
+        let Outcome { wave, stop, instructions, surcharge, misses, .. } = outcome;
         *turn = first + wave;
         self.instructions += instructions;
         self.surcharge += surcharge;
@@ -171,7 +177,8 @@ impl<'a> Slice<'a> {
         };
         if misses > 0 && native.routine.note_misses(misses) {
             let routine = native.routine.clone();
-            code.shared.natives.compile(&routine);
+            // If it cannot be, the last compilation stays.
+            _ = code.shared.natives.compile(&routine);
             code.distrust();
         }
         Ok(flow)

@@ -172,7 +172,7 @@ impl Emitter<'_> {
             Action::Scalar(op) => _ = scalar::compute(&mut self.code, op, task.live.active),
             Action::LoadScalars(load) => {
                 let fallback = self.fallback(number, resume);
-                scalar::load(&mut self.code, load, task.site, fallback);
+                scalar::load(&mut self.code, load, task.window, fallback);
             }
             Action::Vector(_) if self.profile.masks(number) != (false, false) => {
                 let fallback = self.fallback(number, resume);

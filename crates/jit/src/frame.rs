@@ -20,7 +20,7 @@ pub(crate) const MAX_STORED_ROWS: usize = 36;
 pub(crate) const MAX_MASKS: usize = 8;
 pub(crate) const MAX_INTERLEAVING: usize = 8;
 pub(crate) const SPILL_SLOTS: usize = 1024;
-const WINDOWS: usize = 512;
+const WINDOWS: usize = 4096;
 const MAX_WAVES: usize = 16;
 
 /// Addresses that may be touched.
@@ -82,7 +82,9 @@ pub struct Frame {
     pub(crate) masks: [u64; MAX_MASKS],
     pub(crate) vectors: Vectors,
     /// Those with odd numbers must be writable.
-    pub windows: [Window; WINDOWS],
+    pub(crate) windows: [Window; WINDOWS],
+    /// All from this number on are closed.
+    pub(crate) opened: usize,
     /// The caller's note of how long they hold.
     pub lease: Option<u64>,
 }
@@ -123,15 +125,25 @@ impl Frame {
             masks: [0; _],
             vectors: Vectors { kept: [[0; _]; _], spills: [[0; _]; _] },
             windows: [Window::default(); _],
+            opened: 0,
             lease: None,
         });
         frame.sink_address = (&raw mut frame.sink).expose_provenance();
         frame
     }
 
-    /// The window that an access uses. Distant sites share windows, which costs only time.
-    pub(crate) fn window_of(site: usize, is_write: bool) -> usize {
-        (2 * site + usize::from(is_write)) % WINDOWS
+    pub fn open(&mut self, number: usize, window: Window) {
+        self.windows[number] = window;
+        self.opened = self.opened.max(number + 1);
+    }
+
+    pub fn close_windows(&mut self) {
+        self.windows[..std::mem::take(&mut self.opened)].fill(Window::default());
+    }
+
+    /// The window of an access to global memory. Those with distant numbers share one, which costs only time.
+    pub(crate) fn window_of(access: usize, is_write: bool) -> usize {
+        (2 * access + usize::from(is_write)) % WINDOWS
     }
 }
 

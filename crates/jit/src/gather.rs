@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::frame::{MAX_GUARDS, MAX_GUARDS_OF_LOADS, MAX_MASKS, MAX_STORED_ROWS};
 use crate::plan::Guard;
-use crate::{Access, Action, Set, Source, Step, Task, VectorOp};
+use crate::{Access, Action, Set, Source, Step, Task, Transfer, VectorOp};
 
 /// Bounds the values that a segment may have to spill.
 const MAX_MICRO_OPS: usize = 600;
@@ -30,6 +30,13 @@ impl Effects {
         self.reads |= other.reads;
         self.writes |= other.writes;
     }
+}
+
+/// The next guard's numbers.
+#[derive(Default)]
+pub(crate) struct Counts {
+    pub sites: usize,
+    pub windows: usize,
 }
 
 /// A segment that can still grow.
@@ -86,7 +93,7 @@ impl Open {
         has_guard && has_register && !self.task.guards.iter().any(is_earlier_store)
     }
 
-    fn add(&mut self, number: usize, step: &Step, sites: &mut usize) {
+    fn add(&mut self, number: usize, step: &Step, counts: &mut Counts) {
         self.task.steps.push(number);
         self.effects.add(Effects::of(step));
         self.micro_ops += step.vector_ops().len();
@@ -95,7 +102,7 @@ impl Open {
             match op {
                 VectorOp::Arithmetic(it) => self.masks.extend(it.mask_dst.filter(|slot| !self.masks.contains(slot))),
                 VectorOp::Access(access) => {
-                    self.cover(access, sites);
+                    self.cover(access, counts);
                     is_loaded = true;
                 }
             }
@@ -104,7 +111,7 @@ impl Open {
         self.current.retain(|&guard| !self.task.guards[guard].address.registers().meets(step.writes));
     }
 
-    fn cover(&mut self, access: &Access, sites: &mut usize) {
+    fn cover(&mut self, access: &Access, counts: &mut Counts) {
         let number = self.guard_of(access).unwrap_or_else(|| {
             let (offset, bytes) = (access.pieces[0].offset, access.pieces[0].bytes);
             self.task.guards.push(Guard {
@@ -112,15 +119,19 @@ impl Open {
                 is_write: false,
                 span: offset..offset,
                 bytes,
-                site: *sites,
+                is_aligned: false,
+                site: counts.sites,
+                window: counts.windows,
             });
-            *sites += 1;
+            counts.sites += 1;
+            counts.windows += usize::from(!access.address.is_in_lds());
             self.current.push(self.task.guards.len() - 1);
             self.task.guards.len() - 1
         });
         self.task.guard_of_access.push(number);
         let guard = &mut self.task.guards[number];
         guard.is_write |= access.is_write();
+        guard.is_aligned |= access.transfer == Transfer::Add;
         for piece in &access.pieces {
             guard.span = guard.span.start.min(piece.offset)..guard.span.end.max(piece.offset + i32::from(piece.bytes));
             guard.bytes = if guard.bytes == piece.bytes { piece.bytes } else { 0 };
@@ -136,7 +147,7 @@ impl Open {
 pub(crate) struct Gatherer {
     pub tasks: Vec<Task>,
     open: Open,
-    pub sites: usize,
+    pub counts: Counts,
     roots: usize,
 }
 
@@ -150,7 +161,7 @@ impl Gatherer {
                     if !open.admits(step) {
                         self.close(steps);
                     }
-                    self.open.add(number, step, &mut self.sites);
+                    self.open.add(number, step, &mut self.counts);
                 }
                 Action::Scalar(_) | Action::LoadScalars(_) => {
                     if effects.commutes(open.effects) && effects.commutes(open.sunk_effects) {
@@ -184,8 +195,8 @@ impl Gatherer {
     }
 
     fn add_scalar(&mut self, number: usize, step: &Step) {
-        self.tasks.push(Task { steps: vec![number], site: self.sites, ..Task::default() });
-        self.sites += usize::from(matches!(step.action, Action::LoadScalars(_)));
+        self.tasks.push(Task { steps: vec![number], window: self.counts.windows, ..Task::default() });
+        self.counts.windows += usize::from(matches!(step.action, Action::LoadScalars(_)));
     }
 }
 

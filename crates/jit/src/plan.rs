@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::gather::Gatherer;
+use crate::gather::{Counts, Gatherer};
 use crate::layout::EXEC;
 use crate::liveness::{self, Live};
 use crate::{Access, Action, Address, Set, Step, VectorOp};
@@ -12,6 +12,7 @@ pub struct Plan {
     pub(crate) blocks: Vec<BasicBlock>,
     pub(crate) tasks: Vec<Task>,
     pub(crate) sites: usize,
+    windows: usize,
 }
 
 pub(crate) struct BasicBlock {
@@ -31,8 +32,8 @@ pub struct Task {
     /// The rows that the addresses are computed from, and the first one's number in the program.
     pub(crate) roots: Vec<u16>,
     pub(crate) first_root: usize,
-    /// A scalar load's number among the program's accesses.
-    pub(crate) site: usize,
+    /// A scalar load's number among the accesses to global memory.
+    pub(crate) window: usize,
     /// What is needed after it.
     pub(crate) live: Live,
 }
@@ -46,13 +47,17 @@ pub(crate) struct Guard {
     pub span: Range<i32>,
     /// The size of every piece, or zero if they differ.
     pub bytes: u8,
-    /// Its number among the program's accesses.
+    /// Whether a lane's address must be a multiple of four.
+    pub is_aligned: bool,
+    /// Its number among the program's guards, and among the accesses to global memory.
     pub site: usize,
+    pub window: usize,
 }
 
 impl Plan {
     /// Steps are in the order of their addresses, and control may also arrive at each of `entries`.
-    pub fn new(mut steps: Vec<Step>, entries: &[usize]) -> Plan {
+    /// Its accesses to global memory are numbered from `first_window`.
+    pub fn new(mut steps: Vec<Step>, entries: &[usize], first_window: usize) -> Plan {
         steps.iter_mut().for_each(find_registers);
         let mut is_leader = vec![false; steps.len() + 1];
         entries.iter().chain(&[0, steps.len()]).for_each(|&entry| is_leader[entry] = true);
@@ -64,14 +69,20 @@ impl Plan {
         }
         let leaders = Vec::from_iter((0..=steps.len()).filter(|&number| is_leader[number]));
         let (mut gatherer, mut blocks) = (Gatherer::default(), Vec::new());
+        gatherer.counts.windows = first_window;
         for &[first, end] in leaders.array_windows() {
             let first_task = gatherer.tasks.len();
             gatherer.add_block(&steps, first..end);
             blocks.push(BasicBlock { steps: first..end, tasks: first_task..gatherer.tasks.len() });
         }
-        let mut plan = Plan { steps, blocks, tasks: gatherer.tasks, sites: gatherer.sites };
+        let Counts { sites, windows } = gatherer.counts;
+        let mut plan = Plan { steps, blocks, tasks: gatherer.tasks, sites, windows: windows - first_window };
         liveness::analyse(&mut plan);
         plan
+    }
+
+    pub fn windows(&self) -> usize {
+        self.windows
     }
 
     pub fn task(&self, number: u32) -> &Task {

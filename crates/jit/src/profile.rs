@@ -86,7 +86,7 @@ impl Profile {
         if let Action::LoadScalars(load) = plan.steps[step].action {
             let address = wave.pair(load.base).wrapping_add(load.offset.map_or(0, |it| wave.slot(it).into()));
             let address = address.wrapping_add_signed(load.add.into()) & !3;
-            open(Frame::window_of(task.site, false), address, 4 * u64::from(load.dwords), false);
+            open(Frame::window_of(task.window, false), address, 4 * u64::from(load.dwords), false);
             return false;
         }
         if exec == 0 || plan.steps[step].access().is_none() {
@@ -143,7 +143,7 @@ impl Profile {
 
 impl Guard {
     fn window_number(&self) -> usize {
-        Frame::window_of(self.site, self.is_write)
+        Frame::window_of(self.window, self.is_write)
     }
 
     /// Its start and its end.

@@ -174,7 +174,7 @@ pub enum Transfer {
         is_signed: bool,
     },
     Store,
-    /// Adds dwords to the LDS.
+    /// Adds dwords to the LDS, at an offset that is a multiple of four.
     Add,
 }
 

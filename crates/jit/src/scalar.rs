@@ -178,8 +178,8 @@ fn load_address(code: &mut Assembler, dst: Gpr, scratch: Gpr, first: u8) {
     code.alu(Alu::Or, Qword, dst, scratch);
 }
 
-pub(crate) fn load(code: &mut Assembler, load: &ScalarLoad, site: usize, fallback: Label) {
-    let ([start, end], bytes) = (window(Frame::window_of(site, false)), 4 * usize::from(load.dwords));
+pub(crate) fn load(code: &mut Assembler, load: &ScalarLoad, number: usize, fallback: Label) {
+    let ([start, end], bytes) = (window(Frame::window_of(number, false)), 4 * usize::from(load.dwords));
     load_address(code, RAX, RDX, load.base);
     if let Some(offset) = load.offset {
         code.load(Dword, RDX, slot(offset));

@@ -222,7 +222,7 @@ fn access(resolve: &Args, moving: &Args) -> Option<Access> {
     let transfer = match moving.form {
         Form::Load { is_signed } => Transfer::Load { is_signed },
         Form::Store => Transfer::Store,
-        Form::Add if resolve.form == Form::InLds && moving.dst < TEMPORARY_ROWS => Transfer::Add,
+        Form::Add if resolve.form == Form::InLds && moving.dst < TEMPORARY_ROWS && offset % 4 == 0 => Transfer::Add,
         _ => return None,
     };
     let (bytes, rows) = (resolve.shape.bytes, moving.src);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use wavetank_isa::{Instruction, Op};
-use wavetank_jit::{Action, Plan, Set};
+use wavetank_jit::{Action, Set};
 
 use super::describe;
 use crate::block::{Block, Step};
@@ -12,7 +12,7 @@ use crate::lower::{Sequel, Surveyed};
 use crate::memory::Memory;
 
 /// Bounds the time that compiling takes, to some tens of milliseconds. The rest makes routines of its own.
-const MAX_INSTRUCTIONS: usize = 1 << 13;
+pub(super) const MAX_INSTRUCTIONS: usize = 1 << 13;
 
 struct Found {
     step: Step,
@@ -21,12 +21,21 @@ struct Found {
     bytes: Vec<u8>,
 }
 
+pub(super) struct Discovery {
+    pub block: Block,
+    pub sources: Vec<(u64, Vec<u8>)>,
+    pub steps: Vec<wavetank_jit::Step>,
+    pub entries: Vec<usize>,
+}
+
+/// `None` if there are more instructions than the allowance.
 pub(super) fn from(
     entry: u64,
     context: Context,
+    allowance: usize,
     settings: &Settings,
     memory: &mut Memory,
-) -> (Block, Vec<(u64, Vec<u8>)>, Plan) {
+) -> Option<Discovery> {
     // Shortcuts span instructions, and generated code has its own.
     let settings = Settings { watch: Watch::Accesses, ..*settings };
     let (mut block, mut found) = (Block::empty(entry, context), BTreeMap::new());
@@ -35,8 +44,11 @@ pub(super) fn from(
         if found.contains_key(&pc) {
             continue;
         }
+        if found.len() >= allowance && allowance < MAX_INSTRUCTIONS {
+            return None;
+        }
         let sequel = block.append(pc, &settings, memory, &mut { Surveyed::NONE });
-        let (step, bytes) = block.take_last();
+        let (step, bytes) = block.take_step();
         let is_valid = block.refusal.take().is_none() && found.len() < MAX_INSTRUCTIONS;
         let op = step.instruction.filter(|_| is_valid).map(|it| it.op);
         let stays = sequel == Sequel::Continues || matches!(op, Some(Op::S_BRANCH | Op::S_BARRIER | Op::S_ENDPGM));
@@ -70,7 +82,7 @@ pub(super) fn from(
         steps.push(described);
         block.steps.push(step);
     }
-    (block, sources, Plan::new(steps, &Vec::from_iter(entries.into_iter().map(number))))
+    Some(Discovery { block, sources, steps, entries: entries.into_iter().map(number).collect() })
 }
 
 fn goes_on(instruction: &Instruction) -> bool {

@@ -58,6 +58,8 @@ pub(crate) struct Outcome {
     pub surcharge: u64,
     /// Instructions that have host code, or could have, and that the handlers ran.
     pub misses: u64,
+    /// Those that have none.
+    pub calls: u64,
 }
 
 struct Caller<'a, 'e> {
@@ -67,6 +69,7 @@ struct Caller<'a, 'e> {
     env: &'a mut Env<'e>,
     stop: (Flow, usize),
     misses: u64,
+    calls: u64,
     panic: Option<Box<dyn Any + Send>>,
 }
 
@@ -88,7 +91,7 @@ impl Native {
         let (pointer, start) = (ptr::from_mut(frame), self.code.start.as_ptr());
         let stop = (Flow::Next, 0);
         let mut caller =
-            Caller { routine, frame: pointer, waves: waves.as_mut_ptr(), env, stop, misses: 0, panic: None };
+            Caller { routine, frame: pointer, waves: waves.as_mut_ptr(), env, stop, misses: 0, calls: 0, panic: None };
         // SAFETY: the code was compiled for waves with these registers, on a host that has its instructions. Beyond
         // them and the frame it touches only what it has checked against the frame's windows. The pointers come from
         // references that nothing else uses meanwhile, but the callback.
@@ -121,7 +124,14 @@ impl Native {
         let stop = (exit == Exit::Called).then_some(caller.stop);
         let unfinished = stop.map_or(0, |(_, step)| routine.plan.unfinished(step) as u64);
         let instructions = budget.abs_diff(frame.budget) - frame.surcharge - unfinished;
-        Outcome { wave: last, stop, instructions, surcharge: frame.surcharge, misses: caller.misses }
+        Outcome {
+            wave: last,
+            stop,
+            instructions,
+            surcharge: frame.surcharge,
+            misses: caller.misses,
+            calls: caller.calls,
+        }
     }
 }
 
@@ -149,6 +159,7 @@ impl Caller<'_, '_> {
     fn do_task(&mut self, number: u32, frame: &mut Frame, wave: &mut Wave) -> bool {
         let task = self.routine.plan.task(number);
         if task.is_call {
+            self.calls += task.steps.len() as u64;
             task.steps.iter().all(|&step| self.do_step(step, wave))
         } else {
             self.fall_back(number, frame, wave)
@@ -169,8 +180,10 @@ impl Caller<'_, '_> {
         let goes_on = steps.iter().all(|&step| {
             is_news |=
                 profile.learn_step(plan, (number, step), &mut accesses, wave, |window, address, len, is_write| {
-                    frame.windows[window] =
-                        self.env.memory.window(address, len, is_write).unwrap_or_default().around(address);
+                    frame.open(
+                        window,
+                        self.env.memory.window(address, len, is_write).unwrap_or_default().around(address),
+                    );
                     frame.lease = self.env.memory.lease();
                 });
             self.do_step(step, wave)

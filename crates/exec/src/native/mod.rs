@@ -3,6 +3,7 @@
 mod describe;
 mod discover;
 mod executable;
+mod ledger;
 mod shelf;
 
 use std::sync::Arc;
@@ -13,13 +14,15 @@ use serde::{Deserialize, Serialize};
 use wavetank_jit::{Plan, Profile};
 
 pub(crate) use self::describe::Form;
+use self::discover::Discovery;
 pub(crate) use self::executable::{Executable, Outcome};
-pub(crate) use self::shelf::Natives;
+pub(crate) use self::ledger::Ledger;
+pub(crate) use self::shelf::{Natives, Refusal};
 use crate::block::Block;
-use crate::code_cache::{Context, Settings, Watch};
+use crate::code_cache::{Settings, Watch};
 use crate::memory::Memory;
 
-/// A block is hot when it has run so many instructions, which takes about as long as compiling a small kernel.
+/// A block is hot when it has run so many instructions. It is compiled once the worker's `Ledger` can afford that.
 const HOT: u64 = 1 << 15;
 
 /// How whole blocks are run. Every choice gives the same results.
@@ -79,8 +82,9 @@ pub(crate) struct Native {
 }
 
 impl Routine {
-    fn new(pc: u64, context: Context, settings: &Settings, memory: &mut Memory) -> Routine {
-        let (block, sources, plan) = discover::from(pc, context, settings, memory);
+    fn new(found: Discovery, first_window: usize, settings: &Settings) -> Routine {
+        let Discovery { block, sources, steps, entries } = found;
+        let plan = Plan::new(steps, &entries, first_window);
         let profile = Profile::new(&plan, settings.engine == Engine::Eager);
         let (is_stale, credit, compilations) = Default::default();
         Routine { block, sources, plan, profile, is_stale, credit, compilations }
@@ -89,19 +93,27 @@ impl Routine {
     /// `None` if the host refuses to run generated code, or the compiler gives up.
     fn compile(self: &Arc<Self>) -> Option<impl Iterator<Item = (u64, Native)>> {
         self.is_stale.store(false, Relaxed);
-        let earlier = self.compilations.fetch_add(1, Relaxed);
-        self.credit.store((16 * self.block.steps.len() as u64 + 1024) << (2 * earlier).min(12), Relaxed);
         let code = self.plan.compile(&self.profile)?;
         let executable = Arc::new(Executable::new(&code.bytes)?);
         let native = move |entry| Native { routine: self.clone(), code: executable.clone(), entry };
         Some(code.entries.into_iter().map(move |(pc, entry)| (pc, native(entry))))
     }
 
+    /// Until this is called, nobody is told to compile again, so an older compilation cannot replace a newer one.
+    fn renew_credit(&self) {
+        let earlier = self.compilations.fetch_add(1, Relaxed);
+        self.credit.store((16 * self.block.steps.len() as u64 + 1024) << (2 * earlier).min(12), Relaxed);
+    }
+
     /// Says, to one caller, that it is time to compile again.
     pub fn note_misses(&self, instructions: u64) -> bool {
         let spend = |credit: u64| (credit > 0).then(|| credit.saturating_sub(instructions));
+        self.is_learning() && self.credit.try_update(Relaxed, Relaxed, spend).is_ok_and(|it| it <= instructions)
+    }
+
+    /// Whether its misses will be mended by compiling again.
+    pub fn is_learning(&self) -> bool {
         self.is_stale.load(Relaxed)
-            && self.credit.try_update(Relaxed, Relaxed, spend).is_ok_and(|it| it <= instructions)
     }
 
     /// Whether memory still holds this code.

@@ -1,11 +1,11 @@
 //! The compiled code that a device's workers share. They look here only when its edition has changed.
 
-use std::collections::HashMap;
-use std::sync::atomic::AtomicU64;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::{Native, Routine};
+use super::{Native, Routine, discover};
 use crate::code_cache::{Context, Settings};
 use crate::memory::Memory;
 
@@ -18,6 +18,13 @@ pub(crate) struct Natives {
     edition: AtomicU64,
     /// The address map's edition when code that had been unloaded was last dropped.
     swept: AtomicU64,
+    /// Each routine's accesses get the next windows of the frame.
+    windows: AtomicUsize,
+}
+
+pub(crate) enum Refusal {
+    TooLarge,
+    Impossible,
 }
 
 #[derive(Default)]
@@ -46,35 +53,49 @@ impl Natives {
         sizes.values().sum()
     }
 
-    /// Compiles the code at a hot block, unless another worker has.
-    pub fn add(&self, pc: u64, context: Context, settings: &Settings, memory: &mut Memory) {
-        if self.find(pc, context).is_some() || context.mode.indexes_registers() {
-            return;
+    /// Compiles the code at a hot block, unless another worker has. Returns how many instructions that took.
+    pub fn add(
+        &self,
+        (pc, context): (u64, Context),
+        allowance: usize,
+        settings: &Settings,
+        memory: &mut Memory,
+    ) -> Result<usize, Refusal> {
+        if self.find(pc, context).is_some() {
+            return Ok(0);
         }
-        let routine = Arc::new(Routine::new(pc, context, settings, memory));
+        if context.mode.indexes_registers() {
+            return Err(Refusal::Impossible);
+        }
+        let found = discover::from(pc, context, allowance, settings, memory).ok_or(Refusal::TooLarge)?;
+        let routine = Arc::new(Routine::new(found, self.windows.load(Relaxed), settings));
+        if !routine.plan.entries().any(|entry| entry == pc) {
+            return Err(Refusal::Impossible);
+        }
+        self.windows.fetch_add(routine.plan.windows(), Relaxed);
         if self.shelf().routines.iter().map(|it| it.block.steps.len()).sum::<usize>() > MAX_INSTRUCTIONS {
             self.retain(|_| false);
         }
-        if routine.plan.entries().any(|entry| entry == pc) {
-            self.shelf().routines.push(routine.clone());
-            self.compile(&routine);
-        }
+        self.shelf().routines.push(routine.clone());
+        self.compile(&routine).map(|()| routine.block.steps.len())
     }
 
-    pub fn compile(&self, routine: &Arc<Routine>) {
-        let Some(natives) = routine.compile() else { return };
+    pub fn compile(&self, routine: &Arc<Routine>) -> Result<(), Refusal> {
+        let natives = routine.compile().ok_or(Refusal::Impossible)?;
         let mut shelf = self.shelf();
         if shelf.routines.iter().any(|known| Arc::ptr_eq(known, routine)) {
             shelf.entries.extend(natives.map(|(pc, native)| ((pc, routine.block.context), native)));
             self.edition.fetch_add(1, Relaxed);
         }
+        routine.renew_credit();
+        Ok(())
     }
 
     pub fn retain(&self, mut keeps: impl FnMut(&Arc<Routine>) -> bool) {
         let mut shelf = self.shelf();
-        let dropped = Vec::from_iter(shelf.routines.extract_if(.., |routine| !keeps(routine)));
+        let dropped: HashSet<_> = shelf.routines.extract_if(.., |it| !keeps(it)).map(|it| Arc::as_ptr(&it)).collect();
         if !dropped.is_empty() {
-            shelf.entries.retain(|_, native| !dropped.iter().any(|routine| Arc::ptr_eq(routine, &native.routine)));
+            shelf.entries.retain(|_, native| !dropped.contains(&Arc::as_ptr(&native.routine)));
             self.edition.fetch_add(1, Relaxed);
         }
     }

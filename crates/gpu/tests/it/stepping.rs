@@ -62,7 +62,8 @@ fn execute(rig: &Rig, launch: &Launch, host: Host, stepped: bool) -> Ending {
     let grid = Grid::new(launch.dispatch, isa, 65536, memory).unwrap();
     let mut workgroup = grid.allocate();
     grid.start(&mut workgroup, 0);
-    let mut runner = Runner::new(Arc::new(CodeCache::new(Settings { engine: Engine::Interpreter, ..Settings::new(isa, host) })));
+    let mut runner =
+        Runner::new(Arc::new(CodeCache::new(Settings { engine: Engine::Interpreter, ..Settings::new(isa, host) })));
     let mut slice = runner.slice(memory, &Frozen);
     let mut wave = 0;
     let fault = loop {

@@ -66,6 +66,7 @@ pub(super) fn locate<'g>(guard: &Guard, Dwords { mut low, mut high }: Dwords<'g>
             let (base_low, base_high) = add(shift, Dwords { low: base_low, high: base_high & 0xffff });
             (low, high) = add(low, Dwords { low: base_low, high: base_high });
         }
+        Address::Lds { .. } if guard.is_aligned => refused = low & 3,
         Address::Lds { .. } | Address::Wide { .. } => {}
     }
     let (first, len) = (graph.splat(guard.span.start as u32), graph.splat(guard.span.len() as u32));

@@ -82,7 +82,7 @@ fn program(isa: Isa, body: &[Statement], rounds: u32, observed: u32) -> Vec<u8> 
         digest("v24".into())
     );
     let round = [encode(&before), encode(&body.concat().join(";")), encode(&after)].concat();
-    let end = "v_xor_b32 v32, s21, v32; global_store_dword v25, v32, s[18:19]; s_endpgm";
+    let end = "s_barrier; v_xor_b32 v32, s21, v32; global_store_dword v25, v32, s[18:19]; s_endpgm";
     [encode(start), round.clone(), encode(&format!("s_cbranch_scc1 {}; {end}", 0xffff - round.len() / 4))].concat()
 }
 
@@ -189,6 +189,54 @@ fn random_sequences_give_the_same_results_when_compiled_at_once() {
 #[test]
 fn random_sequences_give_the_same_results_when_compiled_for_what_they_have_met() {
     compare_sequences(Engine::Jit, 2000, 150);
+}
+
+/// The waves share data only through the LDS and between barriers, so their order does not matter.
+#[test]
+fn waves_that_meet_at_barriers_or_end_early_give_the_same_results() {
+    let Some(mut bench) = Bench::new("mi300x", &[]) else { return };
+    let ((mut runners, cache), forms) = (bench.runners(Engine::Jit), forms(bench.isa));
+    for seed in 0..30 {
+        let mut rng = Rng::with_seed(seed);
+        bench.launch = bench.rig.launch(&bench.kernel, 1, 64 * rng.u16(2..=8), &[bench.data.address()]);
+        let mut body = sequence(bench.isa, &forms, &mut rng, 0);
+        body.retain(|statement| !statement.iter().any(|line| line.contains("v30")));
+        for _ in 0..3 {
+            let (sent, received, partner) = (rng.u32(..VGPRS), rng.u32(..VGPRS), 4 * rng.u32(..128));
+            let exchange = format!(
+                "ds_write_b32 v25, v{sent}; s_barrier; v_xor_b32 v24, {partner}, v25; ds_read_b32 v{received}, v24; s_barrier"
+            );
+            body.insert(rng.usize(..=body.len()), vec![exchange]);
+        }
+        let leave =
+            "v_readfirstlane_b32 s13, v31; s_mul_i32 s13, s13, s22; s_cmp_eq_u32 s13, 64; s_cbranch_scc0 1; s_endpgm";
+        body.extend(rng.bool().then(|| vec![leave.into()]));
+        bench.compare(&mut runners, body, 1000, rng.u32(..));
+    }
+    assert!(is_compiled(&cache));
+}
+
+#[test]
+fn lds_additions_reach_every_lane_and_must_be_aligned() {
+    let Some(bench) = Bench::new("mi300x", &[]) else { return };
+    let (mut runners, _) = bench.runners(Engine::Jit);
+    for (address, offset, faults) in [("0", 0, false), ("s22", 0, true), ("3", 1, false), ("2", 4, true)] {
+        let body = vec![vec![format!("v_add_u32 v30, {address}, v25; ds_add_u32 v30, v1 offset:{offset}")]];
+        let code = program(bench.isa, &body, 8000, 0);
+        let [expected, found] = runners.each_mut().map(|runner| bench.run(&code, runner));
+        assert!(expected == found && found.fault.is_some() == faults, "{body:?}: {:?}", found.fault);
+    }
+}
+
+#[test]
+fn large_code_is_compiled_only_once_it_has_run_long_enough_to_pay() {
+    let Some(bench) = Bench::new("mi300x", &[]) else { return };
+    let body = vec![vec!["v_add_u32 v1, v2, v1".to_owned()]; 4000];
+    for (rounds, is_worth_it) in [(50, false), (1000, true)] {
+        let (mut runners, cache) = bench.runners(Engine::Jit);
+        bench.compare(&mut runners, body.clone(), rounds, u32::MAX);
+        assert_eq!(cache.compiled_bytes() > 0, is_worth_it && Host::detect().runs_generated_code());
+    }
 }
 
 #[test]
