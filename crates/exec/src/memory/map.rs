@@ -7,6 +7,8 @@ use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
 
 use super::view::View;
 
+/// An access this close to an allocation has most likely strayed from it.
+const EDGE: u64 = 256;
 /// How many freed regions are remembered, to explain a use after free.
 const FREED_HISTORY: usize = 256;
 /// An access this close to a region is described by its distance from it.
@@ -115,7 +117,8 @@ pub(super) struct Regions {
     serials: u64,
     /// Differs after any change, and between maps that have anything.
     pub edition: u64,
-    freed: VecDeque<Region>,
+    /// Each with the last serial that had been given out by then.
+    freed: VecDeque<(Region, u64)>,
 }
 
 impl Regions {
@@ -134,15 +137,19 @@ impl Regions {
 
     /// Why nothing is at `address`.
     pub fn explain(&self, address: u64) -> Reason {
-        if let Some(freed) = self.freed.iter().rev().find(|region| region.contains(address)) {
-            return Reason::Freed(*freed);
-        }
-        let below = self.at_or_before(address).filter(|region| !region.contains(address));
-        let below = below.map(|region| (address - region.end(), Reason::After(region)));
+        let below = self.by_start.range(..=address).next_back().filter(|(_, it)| !it.region.contains(address));
+        let below = below.map(|(_, it)| (address - it.region.end(), it.serial, Reason::After(it.region)));
         let above = self.by_start.range(address..).next().filter(|(start, _)| **start > address);
-        let above = above.map(|(start, mapping)| (start - address, Reason::Before(mapping.region)));
-        let nearest = below.into_iter().chain(above).min_by_key(|(distance, _)| *distance);
-        nearest.filter(|(distance, _)| *distance < NEAR).map_or(Reason::Unmapped, |(_, reason)| reason)
+        let above = above.map(|(start, it)| (start - address, it.serial, Reason::Before(it.region)));
+        let nearest = below.into_iter().chain(above).min_by_key(|(distance, ..)| *distance);
+        let freed = self.freed.iter().rev().find(|(region, _)| region.contains(address));
+        match (freed, nearest) {
+            // Addresses are used again, so the edge of a new allocation often lies in an old one.
+            (Some(&(_, last)), Some((distance, serial, reason))) if distance < EDGE && serial > last => reason,
+            (Some(&(region, _)), _) => Reason::Freed(region),
+            (None, Some((distance, _, reason))) if distance < NEAR => reason,
+            (None, _) => Reason::Unmapped,
+        }
     }
 
     /// Removes a range, and returns the pieces of regions that were in it.
@@ -207,7 +214,8 @@ impl AddressMap {
     pub fn unmap(&self, start: u64, len: u64) {
         let mut regions = self.change();
         let removed = regions.cut(start, start.saturating_add(len));
-        regions.freed.extend(removed);
+        let last = regions.serials;
+        regions.freed.extend(removed.into_iter().map(|region| (region, last)));
         let excess = regions.freed.len().saturating_sub(FREED_HISTORY);
         regions.freed.drain(..excess);
     }
@@ -309,3 +317,20 @@ macro_rules! words {
 }
 
 words!(u16: AtomicU16, u32: AtomicU32, u64: AtomicU64);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_edge_of_a_newer_allocation_outweighs_a_freed_one() {
+        let region = |start| Region { start, len: 0x1000, writable: true, borrowed: false };
+        let (old, live) = (region(0x1000), region(0x2000));
+        let explain = |address, serial| {
+            let by_start = [(live.start, Mapping { region: live, home: Home::Local, serial })].into();
+            Regions { by_start, freed: [(old, 2)].into(), ..Regions::default() }.explain(address)
+        };
+        assert_eq!(explain(0x1ffc, 3), Reason::Before(live));
+        assert_eq!([explain(0x1ffc, 2), explain(0x1800, 3)], [Reason::Freed(old); 2]);
+    }
+}
