@@ -2,6 +2,7 @@
 
 mod checks;
 mod demos;
+mod dist;
 mod install;
 mod opcodes;
 mod process;
@@ -19,14 +20,17 @@ use anyhow::{Result, bail};
 const USAGE: &str = "\
 Usage: cargo xtask TASK
 
-  setup          Install clang 22, the HIP kit, Chromium, and the Python and npm packages, as far as it can
+  setup          Install clang 22, the HIP kit, Chromium, Slurm, PostgreSQL, and the Python and npm packages, as far as it can
   test [ARGS]    Set up, run every test and list those skipped; ARGS go to `cargo test`
-  lint           Check formatting and run clippy, ruff, mypy, tsc and eslint, and check that web/dist is current
+  lint           Check formatting and run clippy, ruff, mypy, tsc and eslint, and check that generated files are current
   hipcc ARGS     Compile a HIP program with the kit; ARGS go to clang++
   bench [ARGS]   Compare the engine with its peers, or time `analyze`, `check` or `mca`; see `bench --help`
   accuracy [ARGS]
                  Compare the timing model with measurements on hardware; see `accuracy --help`
   bundle         Rebuild web/dist, the script and the style of the interactive report
+  dashboards     Regenerate grafana/dashboards
+  dist [EXECUTABLE DIR]
+                 Build the tarball and the .deb in target/dist, or pack an executable that is built already
   opcodes        Regenerate the opcode table from LLVM's disassembler
   demos          Recompile the kernels of `wavetank demo` and of the roofline";
 
@@ -53,6 +57,8 @@ fn run(task: &str, arguments: &[OsString]) -> Result<()> {
         ("bench", _) => bench(arguments)?,
         ("accuracy", _) => accuracy(arguments)?,
         ("bundle", []) => web::bundle()?,
+        ("dashboards", []) => web::dashboards()?,
+        ("dist", _) => dist::main(arguments)?,
         ("opcodes", []) => opcodes::main()?,
         ("demos", []) => demos::main()?,
         ("help" | "--help" | "-h", _) => writeln!(io::stdout(), "{USAGE}")?,

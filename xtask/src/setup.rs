@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-use wavetank_testkit::{CLANG_TOOLS, HipKit, Python, Rocrand, on_path};
+use wavetank_testkit::{CLANG_TOOLS, HipKit, Postgres, Python, Rocrand, Slurm, daemon_path, on_path};
 
 use crate::{install, web};
 
@@ -16,6 +16,7 @@ const RUNTIME: &str = "hip-runtime-amd=6.3.3";
 const DEVICE_LIBS: &str = "rocm-device-libs=6.4.3";
 const POCL: &str = "pocl-cpu=7.1";
 const OCLGRIND: &str = "oclgrind";
+const SLURM: [&str; 4] = ["slurmctld", "slurmd", "slurm-client", "munge"];
 
 /// conda-forge's, because Triton compiles its launcher against `Python.h`, which a system's Python may lack.
 const PYTHON: &str = "python=3.11";
@@ -54,7 +55,11 @@ pub fn install_what_we_can() {
         Ok(kit) => vec![python().err(), rocrand(&kit).err()],
         Err(error) => vec![Some(error)],
     };
-    for error in errors.into_iter().chain([web::install_chromium().err(), web::install_packages().err()]).flatten() {
+    for error in errors
+        .into_iter()
+        .chain([web::install_chromium(), web::install_packages(), servers()].map(Result::err))
+        .flatten()
+    {
         eprintln!("warning: {error:#}\nTests that need it will be skipped.");
     }
 }
@@ -95,6 +100,24 @@ pub fn oclgrind() -> Result<()> {
     }
     let _turn = install::take_turn()?;
     install::apt(&[OCLGRIND])
+}
+
+/// Tests start their own, so the system's need not be configured or running.
+fn servers() -> Result<()> {
+    let has_slurm = Slurm::DAEMONS.iter().chain(&["sbatch"]).all(|name| daemon_path(name).is_some());
+    let wanted = [
+        (&SLURM[..], has_slurm),
+        (&["postgresql"], Postgres::programs().is_some()),
+        (&["openssl"], on_path("openssl").is_some()),
+    ];
+    let missing = Vec::from_iter(
+        wanted.into_iter().filter(|(_, is_there)| !is_there).flat_map(|(packages, _)| packages).copied(),
+    );
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let _turn = install::take_turn()?;
+    install::apt(&missing)
 }
 
 fn compiler() -> Result<()> {

@@ -1,4 +1,4 @@
-//! The report's page, whose source is in `web/`.
+//! The report's page and the Grafana dashboards, whose source is in `web/`.
 
 use std::fs;
 use std::path::PathBuf;
@@ -9,6 +9,8 @@ use wavetank_testkit::{on_path, workspace_root};
 
 use crate::install;
 use crate::process::run;
+
+const DASHBOARDS: &str = "grafana/dashboards";
 
 fn folder() -> PathBuf {
     workspace_root().join("web")
@@ -44,13 +46,20 @@ pub fn bundle() -> Result<()> {
     run(&mut script("build")?)
 }
 
+pub fn dashboards() -> Result<()> {
+    run(script("dashboards")?.arg(workspace_root().join(DASHBOARDS)))
+}
+
 pub fn lint() -> Result<()> {
     run(&mut script("lint")?)?;
-    let fresh = tempfile::tempdir()?;
-    run(script("build")?.arg(fresh.path()))?;
-    for name in ["report.js", "report.css"] {
-        let is_current = fs::read(fresh.path().join(name))? == fs::read(folder().join("dist").join(name))?;
-        ensure!(is_current, "web/dist/{name} is not what web/src gives; run `cargo xtask bundle` and commit it");
+    for (name, committed, task) in [("build", "web/dist", "bundle"), ("dashboards", DASHBOARDS, "dashboards")] {
+        let fresh = tempfile::tempdir()?;
+        run(script(name)?.arg(fresh.path()))?;
+        for file in fs::read_dir(&fresh)? {
+            let (file, folder) = (file?, workspace_root().join(committed));
+            let is_current = fs::read(folder.join(file.file_name())).ok() == Some(fs::read(file.path())?);
+            ensure!(is_current, "{committed} is not what its source gives; run `cargo xtask {task}` and commit it");
+        }
     }
     Ok(())
 }

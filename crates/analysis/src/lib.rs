@@ -9,6 +9,7 @@ mod condition;
 mod diagnosis;
 mod explorer;
 mod filters;
+mod flat;
 mod formula;
 mod hotspots;
 mod kernels;
@@ -22,12 +23,13 @@ pub use comparison::{
     Compared, ComparedBlock, ComparedKernel, ComparedParameter, ComparedRow, ComparedTable, Comparison, compare,
     percent_change,
 };
-pub use condition::{Condition, ConditionError, Outcome, Run};
+pub use condition::{Condition, ConditionError, Outcome, Quantity, Run};
 pub use diagnosis::{
     Bound, Diagnosis, Evidence, Finding, FindingKind, Location, Occupancy, Severity, Unit, Utilisation, Verdict,
 };
 pub use explorer::{Detail, Explorer, KeyFigures, Link, OccupancyCurve, WaveTime};
 pub use filters::{DispatchFilter, FilterError, KernelFilter, NamePattern, Ranges};
+pub use flat::{Flattener, Reading};
 pub use hotspots::{Cost, Hotspots, InstructionCost, KernelHotspots, LineCost, stall_words};
 pub use kernels::{DispatchSummary, KernelSummary, plain_name};
 pub use metrics::{

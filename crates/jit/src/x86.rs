@@ -249,7 +249,7 @@ impl Assembler {
     }
 
     fn operands(&mut self, register: u8, rm: Rm, immediate: &[u8]) {
-        let register = register % 8 << 3;
+        let register = (register % 8) << 3;
         match rm {
             Rm::Register(number) => self.raw(&[0xc0 | register | (number % 8)]),
             Rm::Memory(Mem { base: Gpr(base), index, displacement }) => {

@@ -171,13 +171,30 @@ impl Folder {
         listing.into_folder(source)
     }
 
-    /// The size of the files that hold counters.
-    pub fn counter_bytes(&self) -> u64 {
+    fn counter_files(&self) -> impl Iterator<Item = &PathBuf> {
         let main = match &self.source {
             Source::Joined(file) => std::slice::from_ref(file),
             Source::Passes(files) | Source::Databases(files) => files,
         };
-        main.iter().chain(&self.levels).map(|file| fs::metadata(file).map_or(0, |file| file.len())).sum()
+        main.iter().chain(&self.levels)
+    }
+
+    pub fn counter_bytes(&self) -> u64 {
+        self.counter_files().map(|file| fs::metadata(file).map_or(0, |file| file.len())).sum()
+    }
+
+    /// All that is read, each under a name by which it would be found in a folder of its own.
+    pub fn files(&self) -> Vec<(String, PathBuf)> {
+        let simulated = [MANIFEST, MACHINE, INSTRUCTIONS, TIMELINE].map(|name| self.path.join(name));
+        let simulated = simulated.iter().filter(|file| simulated[0].is_file() && file.is_file());
+        let others = [&self.timestamps, &self.roofline, &self.config].into_iter().flatten();
+        let name = |file: &Path| match Role::of(file) {
+            Role::OtherTable if file_name(file).to_ascii_lowercase().ends_with(".gz") => "pmc_perf.csv.gz".into(),
+            Role::OtherTable => "pmc_perf.csv".into(),
+            _ => file_name(file),
+        };
+        let all = self.counter_files().chain([&self.sysinfo]).chain(others).chain(simulated);
+        all.map(|file| (name(file), file.clone())).collect()
     }
 }
 

@@ -72,6 +72,11 @@ impl Recording {
         read::recording(path, progress)
     }
 
+    /// The files that [`Self::open`] would read, each with the name that a copy of it should have.
+    pub fn files(path: &Path) -> Result<Vec<(String, PathBuf)>, Error> {
+        Ok(folder::Folder::find(path)?.files())
+    }
+
     /// A recording that comes from no folder.
     pub fn new(system: System, kernels: Vec<String>, dispatches: Vec<Dispatch>, counters: Counters) -> Self {
         Self {

@@ -5,10 +5,13 @@
 mod hotspot_sheet;
 mod html;
 mod json;
+mod listing;
 mod number;
+mod plot;
 mod roofline;
 mod sheet;
 mod spreadsheet;
+mod svg;
 mod terminal;
 mod text;
 
@@ -17,7 +20,9 @@ use wavetank_analysis::{Block, BlockFilter, DispatchSummary, Evaluator, KernelHo
 pub use hotspot_sheet::write_hotspots_csv;
 pub use html::{Commands, write_html};
 pub use json::{FORMAT_VERSION, write_json, write_json_report};
+pub use listing::Listing;
 pub use number::{TimeUnit, counted};
+pub use plot::{Plot, Variable};
 pub use roofline::svg::write as write_roofline_svg;
 pub use spreadsheet::{table_files, write_catalogue_csv, write_csv, write_dispatches_csv};
 pub use terminal::{

@@ -1,4 +1,4 @@
-//! Finds the compilers, the runtime and the reference data that tests use.
+//! Finds the compilers, the runtime and the reference data that tests use, and starts their servers.
 //!
 //! A finder that comes up empty says which test is skipped and why, and returns `None`. With `CI=true` it panics.
 //!
@@ -8,22 +8,28 @@
 //! ```
 
 mod clang;
+mod daemon;
 mod floats;
 mod hip_kit;
 mod host_program;
+mod postgres;
 mod python;
 pub mod random_cpp;
 mod skip;
+mod slurm;
 
 use std::env;
 use std::path::{Path, PathBuf};
 
 pub use clang::{CLANG_TOOLS, Clang};
+pub use daemon::{daemon_path, eventually, humble_user, send_signal, succeed};
 pub use floats::FloatFormat;
 pub use hip_kit::{COMPLETE_MARKER, HipKit, cache_folder};
 pub use host_program::HostProgram;
+pub use postgres::Postgres;
 pub use python::{Python, Rocrand};
 pub use skip::{SKIP_LOG_VARIABLE, skip};
+pub use slurm::Slurm;
 
 /// The root of the checkout.
 pub fn workspace_root() -> &'static Path {

@@ -2,6 +2,7 @@
 
 mod operand;
 mod parse;
+mod quantity;
 
 use std::str::FromStr;
 
@@ -10,6 +11,7 @@ use wavetank_recording::Recording;
 
 use self::operand::Operand;
 use self::parse::{Dimension, Fault, Function, Kind, Node, Operator, fault};
+pub use self::quantity::Quantity;
 use crate::analysis::Analysis;
 use crate::comparison::percent_change;
 use crate::text::{excerpt, label, significant};

@@ -1,5 +1,7 @@
 //! What a name in a condition stands for.
 
+use wavetank_recording::Architecture;
+
 use super::Run;
 use super::parse::Dimension;
 use crate::activity::Meter;
@@ -33,23 +35,29 @@ pub enum Operand {
 impl Operand {
     /// An id means what it does in the first run that has it, so that it is one metric on every architecture.
     pub fn find(name: &str, runs: &[Run]) -> Result<Self, String> {
+        let architectures = Vec::from_iter(runs.iter().map(|run| run.recording.system.architecture));
+        let counters = Vec::from_iter(runs.iter().flat_map(|run| run.recording.counters.names()));
+        Self::find_among(name, &architectures, &counters)
+    }
+
+    pub fn find_among(name: &str, architectures: &[Architecture], counters: &[&str]) -> Result<Self, String> {
         if let Some(&(_, statistic)) = TIMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
             return Ok(Self::Durations(statistic));
         }
         if let Some(figure) = figures::ALL.iter().find(|figure| figure.key.eq_ignore_ascii_case(name)) {
             return Ok(Self::Figure(figure));
         }
-        if runs.iter().any(|run| run.recording.counters.column(name).is_some()) {
+        if counters.contains(&name) {
             return Ok(Self::Counter(name.into()));
         }
         let mut nearest = None;
-        for run in runs {
-            match find_metric(run.recording.system.architecture, name) {
+        for &architecture in architectures {
+            match find_metric(architecture, name) {
                 Ok(metric) => return Ok(Self::Metric(metric)),
                 Err(unknown) => nearest.get_or_insert(unknown.nearest),
             };
         }
-        let counters = runs.iter().take(1).flat_map(|run| run.recording.counters.names());
+        let counters = counters.iter().copied();
         let others =
             TIMES.iter().map(|time| time.0).chain(figures::ALL.iter().map(|figure| figure.key)).chain(counters);
         let nearest: Vec<_> =
@@ -57,14 +65,17 @@ impl Operand {
         Err(format!("`{}` does not name one metric; the nearest are {}", excerpt(name), nearest.join(", ")))
     }
 
-    pub fn dimension(&self) -> Dimension {
-        let unit = match self {
+    pub fn unit(&self) -> &str {
+        match self {
             Self::Durations(Statistic::Count) | Self::Counter(_) => "",
             Self::Durations(_) => "ns",
             Self::Figure(figure) => figure.unit,
             Self::Metric(metric) => &metric.unit,
-        };
-        match unit.to_ascii_lowercase().as_str() {
+        }
+    }
+
+    pub fn dimension(&self) -> Dimension {
+        match self.unit().to_ascii_lowercase().as_str() {
             "ns" => Dimension::Time,
             "%" | "pct" | "percent" => Dimension::Percent,
             _ => Dimension::Plain,

@@ -112,7 +112,9 @@ impl Native {
             (*pointer).context = (&raw mut caller).expose_provenance();
             std::mem::transmute::<*mut u8, unsafe extern "C" fn(*mut Frame) -> Exit>(start)(pointer)
         };
-        caller.panic.into_iter().for_each(|panic| resume_unwind(panic));
+        if let Some(panic) = caller.panic {
+            resume_unwind(panic);
+        }
         let last = running_member(frame);
         for (turn, number) in (last..count).chain(0..last).enumerate() {
             let (wave, member) = (&mut waves[number], &frame.crew[number]);

@@ -7,17 +7,12 @@ use wavetank_analysis::{Analysis, MemoryLevel};
 use super::{Mark, Panel, caption, list_of_kernels, points, precisions};
 use crate::Options;
 use crate::number::rounded;
-use crate::text::{kernel_name, printable, shorten, width, wrap};
+use crate::svg::{CHARACTER, COLOURS, GREY, INK, escape, write_document};
+use crate::text::{kernel_name, shorten, width, wrap};
 
 const WIDTH: f64 = 1280.0;
 const MARGIN: f64 = 72.0;
-/// A generous mean width of a character, since the reader's font is unknown.
-const CHARACTER: f64 = 7.2;
 const LINE: f64 = 15.0;
-/// From Okabe and Ito's palette, which colour-blind readers can tell apart.
-const COLOURS: [&str; 4] = ["#d55e00", "#0072b2", "#009e73", "#cc79a7"];
-const INK: &str = "#222";
-const GREY: &str = "#666";
 
 #[derive(Clone, Copy)]
 struct Area {
@@ -70,16 +65,7 @@ pub fn write(out: &mut dyn Write, analyses: &[Analysis], options: &Options) -> R
         height = drawing.sheet(height, options);
         body = drawing.body;
     }
-    let size = format!(r#"width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}""#);
-    let font = r#"font-family="Helvetica, Arial, 'DejaVu Sans', sans-serif" font-size="12""#;
-    writeln!(out, r#"<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>"#)?;
-    writeln!(out, "<title>Roofline</title>\n<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n{body}</svg>")
-}
-
-/// XML forbids most control characters and the last two of the basic plane, even as references.
-fn escape(text: &str) -> String {
-    let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    write_document(out, "Roofline", (WIDTH, height), &body)
 }
 
 impl Drawing<'_> {

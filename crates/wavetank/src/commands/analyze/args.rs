@@ -12,6 +12,8 @@ use wavetank_analysis::{
 use wavetank_recording::{Architecture, block_id};
 use wavetank_report::{Grain, Options, TimeUnit};
 
+use crate::commands::database::DatabaseOption;
+use crate::commands::listing::Format;
 use crate::commands::page::PageOptions;
 
 const SELECTING: &str = "Selecting";
@@ -32,9 +34,12 @@ pub struct Args {
     #[arg(value_name = "DIR", value_hint = ValueHint::DirPath, conflicts_with = "path")]
     folder: Vec<PathBuf>,
 
-    /// A workload folder from wavetank profile, rocprof-compute or Omniperf; of several, the first is the baseline
+    /// A workload folder from wavetank profile, rocprof-compute or Omniperf, or db:ID or db:NAME from the database; of several, the first is the baseline
     #[arg(short, long, value_name = "DIR", num_args = 1.., value_hint = ValueHint::DirPath)]
     path: Vec<PathBuf>,
+
+    #[command(flatten)]
+    pub database: DatabaseOption,
 
     #[command(flatten)]
     filters: Filters,
@@ -134,13 +139,6 @@ pub struct Args {
 
     #[command(flatten)]
     pub page: PageOptions,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    Csv,
-    Json,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

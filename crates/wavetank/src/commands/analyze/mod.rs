@@ -6,33 +6,32 @@ pub mod terminal;
 
 use std::collections::BTreeSet;
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use wavetank_analysis::{Analysis, BlockFilter, Evaluator, Outcome, Run, analyse, catalogue, compare, find_metric};
 use wavetank_recording::{Architecture, Recording};
-use wavetank_report::{self as report, FIXED_TABLES, FORMAT_VERSION, Options, printable};
+use wavetank_report::{self as report, FIXED_TABLES, FORMAT_VERSION, Options};
+use wavetank_store::Store;
 
 pub use args::Args;
-use args::Format;
+
+use super::database;
+use super::listing::Format;
 
 /// The exit status when a `--fail-if` holds.
 const CONDITION_HELD: u8 = 1;
 /// What `--per-dispatch` prints as text if no block is named.
 const SPEED_OF_LIGHT: &str = "2";
 
-pub fn main(args: Args) -> Result<ExitCode> {
-    // Messages quote the recording, which must not steer the terminal.
-    run(&args).map_err(|error| anyhow!(format!("{error:#}").lines().map(printable).collect::<Vec<_>>().join("\n")))
-}
-
-fn run(args: &Args) -> Result<ExitCode> {
+pub fn main(args: &Args) -> Result<ExitCode> {
     let mut requests = args.requests()?;
     ensure!(!requests.is_empty() || args.list_metrics.is_some(), "name a workload folder: wavetank analyze -p DIR");
     ensure!(args.explain.is_none() || args.format != Format::Csv, "--explain prints text or JSON, not CSV");
-    let recordings = args.paths().iter().map(|path| terminal::open(path, args.quiet)).collect::<Result<Vec<_>>>()?;
-    outputs::check(args, &recordings)?;
+    let (recordings, database_file) = open(args)?;
+    outputs::check(args, &recordings, database_file.as_ref())?;
     let page = args.page.prepare(&[])?;
     let options = if args.output.is_some() { args.options() } else { terminal::adapt(args.options()) };
     if let Some(named) = args.list_metrics {
@@ -79,6 +78,23 @@ fn run(args: &Args) -> Result<ExitCode> {
     }
     page.map_or(Ok(()), |page| page.show(&runs, &requests, args.quiet))?;
     Ok(if failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(CONDITION_HELD) })
+}
+
+/// With the database's file, if one was read.
+fn open(args: &Args) -> Result<(Vec<Recording>, Option<PathBuf>)> {
+    let references = Vec::from_iter(args.paths().iter().map(|path| path.to_str().and_then(database::reference)));
+    let has_stored = references.iter().any(Option::is_some);
+    ensure!(
+        has_stored || !args.database.is_given(),
+        "--db is given, but no stored workload; name one as -p db:ID or -p db:NAME"
+    );
+    let location = has_stored.then(|| args.database.location()).transpose()?;
+    let mut store = location.as_ref().map(|location| Store::open(location, false)).transpose()?;
+    let recordings = args.paths().iter().zip(references).map(|(path, reference)| match reference.zip(store.as_mut()) {
+        Some((reference, store)) => terminal::read(args.quiet, |show| store.recording(reference, show)),
+        None => terminal::open(path, args.quiet),
+    });
+    Ok((recordings.collect::<Result<_>>()?, location.and_then(|location| location.file().map(PathBuf::from))))
 }
 
 /// The tables to compute.

@@ -13,13 +13,13 @@ use super::Args;
 use crate::commands::launch::files;
 
 /// Finds out, before any work is done, whether every result can be saved.
-pub fn check(args: &Args, recordings: &[Recording]) -> Result<()> {
+pub fn check(args: &Args, recordings: &[Recording], database: Option<&PathBuf>) -> Result<()> {
     let results: Vec<_> = args.output.iter().chain(&args.roofline).chain(&args.page.html).collect();
     results.iter().copied().chain(&args.save_dfs).try_for_each(|path| check_outside(path, &folders(recordings)))?;
     if let Some(folder) = &args.save_dfs {
         ensure!(folder.is_dir() || !folder.exists(), "cannot write {}: it is not a folder", folder.display());
     }
-    files::check_outputs(&results, &[])
+    files::check_outputs(&results, database.as_slice())
 }
 
 fn folders(recordings: &[Recording]) -> Vec<&Path> {

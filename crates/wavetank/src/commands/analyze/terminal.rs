@@ -49,20 +49,28 @@ impl Progress {
             self.is_shown.set(true);
         }
     }
-}
 
-impl Drop for Progress {
-    fn drop(&mut self) {
-        if self.is_shown.get() {
+    pub fn wipe(&self) {
+        if self.is_shown.take() {
             _ = write!(io::stderr(), "\r\x1b[K");
         }
     }
 }
 
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.wipe();
+    }
+}
+
 pub fn open(path: &Path, is_quiet: bool) -> Result<Recording> {
+    read(is_quiet, |show| Ok(Recording::open(path, show)?))
+}
+
+/// Gives `reader` a way to show how many bytes it has read, and of how many.
+pub fn read(is_quiet: bool, reader: impl FnOnce(&dyn Fn(u64, u64)) -> Result<Recording>) -> Result<Recording> {
     let progress = Progress::new(is_quiet);
-    let show = |read, total| progress.show(format_args!("read {} of {} MB", read / 1_000_000, total / 1_000_000));
-    Ok(Recording::open(path, &show)?)
+    reader(&|read, total| progress.show(format_args!("read {} of {} MB", read / 1_000_000, total / 1_000_000)))
 }
 
 /// As one word of a shell command.

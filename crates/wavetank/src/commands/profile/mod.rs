@@ -20,6 +20,7 @@ use self::filter::Filter;
 pub use self::local::ProfileOptions;
 use self::session::{FolderOptions, Session};
 pub use self::session::{print_summary, summarise};
+pub use self::system::architecture;
 use super::analyze::terminal;
 use super::page::PageOptions;
 use super::run::{self, Ending, Run};
