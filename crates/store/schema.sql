@@ -13,6 +13,7 @@ CREATE TABLE workloads (
     gpu text NOT NULL,
     architecture text NOT NULL,
     origin text NOT NULL,
+    machine text NOT NULL,
     digest text NOT NULL,
     UNIQUE (team, workload, commit_id, digest)
 );
@@ -64,16 +65,16 @@ CREATE TABLE stored_metrics (
 );
 
 CREATE VIEW kernels AS
-SELECT workload_id, team, workload, date, commit_id, gpu, origin, kernel_id, kernel,
+SELECT workload_id, team, workload, date, commit_id, gpu, origin, machine, kernel_id, kernel,
        dispatches, total_ns, mean_ns, median_ns, min_ns, max_ns, percent, verdict
 FROM workloads JOIN stored_kernels USING (workload_id);
 
 CREATE VIEW dispatches AS
-SELECT workload_id, team, workload, date, commit_id, gpu, origin, kernel_id, kernel,
+SELECT workload_id, team, workload, date, commit_id, gpu, origin, machine, kernel_id, kernel,
        dispatch_id, gpu_id, start_ns, duration_ns, grid_size, workgroup_size
 FROM kernels JOIN stored_dispatches USING (workload_id, kernel_id);
 
 CREATE VIEW metrics AS
-SELECT workload_id, team, workload, date, commit_id, gpu, origin, kernel_id, kernel,
+SELECT workload_id, team, workload, date, commit_id, gpu, origin, machine, kernel_id, kernel,
        metric, metric_name, unit, value, peak, 100 * value / NULLIF(peak, 0) AS percent_of_peak
 FROM kernels JOIN stored_metrics USING (workload_id, kernel_id);

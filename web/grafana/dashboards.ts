@@ -100,7 +100,7 @@ const roofline = board("roofline", "roofline")
   .withPanel(listing("Points", `SELECT rate.kernel AS "Kernel", intensity.value AS "FLOP/B", rate.value AS "GFLOP/s" ${POINTS}`));
 
 /** The chosen workload and its other runs. */
-const RUNS = `SELECT run.workload_id FROM workloads AS run JOIN workloads AS subject USING (team, workload, gpu, origin)
+const RUNS = `SELECT run.workload_id FROM workloads AS run JOIN workloads AS subject USING (team, workload, gpu, machine)
   WHERE subject.${OF_WORKLOAD}`;
 const EARLIER = `${RUNS} AND (run.date, run.workload_id) < (subject.date, subject.workload_id)`;
 

@@ -45,7 +45,7 @@ export function workloads(name: string, label: string, first = ""): dashboard.Qu
     name,
     label,
     `SELECT workload_id AS __value,
-     team || '/' || workload || ' ' || substr(commit_id, 1, 12) || ' on ' || gpu || ', ' || origin || ' (db:' || workload_id || ')' AS __text
+     team || '/' || workload || ' ' || substr(commit_id, 1, 12) || ' on ' || gpu || ', ' || trim(origin || ' ' || machine) || ' (db:' || workload_id || ')' AS __text
      FROM workloads ORDER BY ${first}date DESC, workload_id DESC`,
   );
 }

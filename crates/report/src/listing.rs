@@ -9,6 +9,9 @@ use crate::spreadsheet::{inert, io_error, number};
 use crate::terminal::{Fit, Grid, Line, Page};
 use crate::{FORMAT_VERSION, Options, write_json};
 
+/// Text as short as a date is never wrapped.
+const UNBROKEN: usize = 24;
+
 pub struct Listing {
     pub columns: Vec<String>,
     /// Each cell is a string, a number or null.
@@ -17,7 +20,11 @@ pub struct Listing {
 
 impl Listing {
     pub fn write_text(&self, out: &mut dyn Write, options: &Options) -> Result<()> {
-        let fit = |at: usize| if self.rows.iter().any(|row| row[at].is_string()) { Fit::Wrap } else { Fit::Right };
+        let fit = |at: usize| match self.rows.iter().filter_map(|row| row[at].as_str()).map(str::len).max() {
+            None => Fit::Right,
+            Some(..=UNBROKEN) => Fit::Left,
+            Some(_) => Fit::Wrap,
+        };
         let mut grid = Grid::new(self.columns.iter().enumerate().map(|(at, name)| (name, fit(at))));
         for row in &self.rows {
             grid.row(row.iter().map(|cell| Line::from(spell(cell, BLANK, rounded, str::to_owned))));

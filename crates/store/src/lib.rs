@@ -18,4 +18,4 @@ pub use figures::MAX_MEASURED_KERNELS;
 pub use labels::{Date, Labels};
 pub use location::Location;
 pub use reference::Workload;
-pub use store::{Imported, Store};
+pub use store::{Fetched, Imported, Store};

@@ -62,7 +62,7 @@ fn server(url: &str) -> Result<Place> {
     let (address, query) = url.split_once('?').unwrap_or((url, ""));
     // With a bare `@`, `/` or `?` in a password, a part of it would be taken for the host or the database, and shown.
     let is_clear = address.split_once('@').is_none_or(|(login, rest)| !login.contains('/') && !rest.contains('@'));
-    ensure!(is_clear && !query.contains('@'), invalid());
+    ensure!(is_clear && !query.contains('@') && !address.contains("password="), invalid());
 
     let mut tls = Tls { mode: env::var("PGSSLMODE").ok(), roots: env::var_os("PGSSLROOTCERT").map(PathBuf::from) };
     let mut others = Vec::new();
@@ -78,6 +78,10 @@ fn server(url: &str) -> Result<Place> {
     let parse = |options: &[&str]| format!("postgresql://{address}?{}", options.join("&")).parse::<Config>();
     parse(&[]).map_err(|_| invalid())?;
     let mut config = parse(&others).map_err(|cause| anyhow::Error::new(cause).context("the database's URL"))?;
+    ensure!(config.get_user().is_none_or(|user| !user.contains(':')), invalid());
+    if let (None, Ok(user)) = (config.get_user(), env::var("PGUSER")) {
+        config.user(&user);
+    }
     if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
         config.host(SOCKETS);
     }
@@ -124,6 +128,8 @@ mod tests {
             "postgres://me:1/hunter2@db/x",
             "postgres://me:1?hunter2@db/x",
             "postgres://me:hunter2/x",
+            "postgres://me@db/x&password=hunter2",
+            "postgres://me%3Ahunter2@db/x",
             "postgres://me:hunter2@db/x?colour=red",
         ];
         for text in mistakes {

@@ -17,22 +17,22 @@ pub struct Workload {
     pub commit: String,
     pub gpu: String,
     pub origin: String,
+    /// What it was simulated on: a preset or a file's name, and each `--set`. Empty for hardware.
+    pub machine: String,
     pub(crate) digest: String,
 }
 
 impl Workload {
     /// The oldest first.
-    pub(crate) const QUERY: &str = "SELECT workload_id, team, workload, CAST(date AS text), commit_id, gpu, origin, digest \
+    pub(crate) const QUERY: &str = "SELECT workload_id, team, workload, CAST(date AS text), commit_id, gpu, origin, machine, digest \
                                     FROM workloads ORDER BY workloads.date, workload_id";
 
     pub(crate) fn from_row(row: Vec<Value>) -> Option<Workload> {
-        use Value::{Integer, Text};
-        match <[Value; 8]>::try_from(row).ok()? {
-            [Integer(id), Text(team), Text(name), Text(date), Text(commit), Text(gpu), Text(origin), Text(digest)] => {
-                Some(Workload { id, team, name, date, commit, gpu, origin, digest })
-            }
-            _ => None,
-        }
+        let [Value::Integer(id), texts @ ..] = <[Value; 9]>::try_from(row).ok()? else { return None };
+        let texts = texts.into_iter().map(|value| if let Value::Text(text) = value { Some(text) } else { None });
+        let [team, name, date, commit, gpu, origin, machine, digest] =
+            texts.collect::<Option<Vec<_>>>()?.try_into().ok()?;
+        Some(Workload { id, team, name, date, commit, gpu, origin, machine, digest })
     }
 
     /// Labels may hold `/` and `@` themselves, so the reference is compared and never split.
@@ -47,7 +47,8 @@ impl Workload {
 
 impl std::fmt::Display for Workload {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Workload { id, team, name, commit, gpu, date, .. } = self;
+        let Workload { id, team, name, commit, gpu, machine, date, .. } = self;
+        let gpu = if machine.is_empty() { gpu } else { machine };
         write!(f, "db:{id} ({team}/{name}{}{commit}, {gpu}, {date})", if commit.is_empty() { "" } else { "@" })
     }
 }
@@ -60,7 +61,7 @@ pub fn find<'a>(all: &'a [Workload], reference: &str, takes_latest: bool) -> Res
     let Some((latest, others)) = fitting.split_last() else {
         bail!("no workload is `{reference}`; `wavetank database list` shows them")
     };
-    let subject = |it: &'a Workload| [&it.team, &it.name, &it.gpu, &it.origin];
+    let subject = |it: &'a Workload| [&it.team, &it.name, &it.gpu, &it.machine];
     if others.iter().all(|other| takes_latest && subject(other) == subject(latest)) {
         return Ok(latest);
     }
@@ -77,9 +78,9 @@ mod tests {
     fn a_reference_means_the_latest_run_of_one_thing() {
         let labels = [("a", "gemm", "c0ffee1"), ("a", "gemm", "decade2"), ("b", "gemm", ""), ("a", "x/y@z", "v1")];
         let all = Vec::from_iter((1..).zip(labels).map(|(id, (team, name, commit))| {
-            let [team, name, commit, date, gpu, origin, digest] =
-                [team, name, commit, "", "", "", ""].map(String::from);
-            Workload { id, team, name, date, commit, gpu, origin, digest }
+            let [team, name, commit, date, gpu, origin, machine, digest] =
+                [team, name, commit, "", "", "", "", ""].map(String::from);
+            Workload { id, team, name, date, commit, gpu, origin, machine, digest }
         }));
         let found = |reference| find(&all, reference, true).ok().map(|it| it.id);
         assert_eq!(["3", "a/gemm", "gemm@c0ff", "x/y@z", "a/x/y@z@v1"].map(found), [3, 2, 1, 4, 4].map(Some));

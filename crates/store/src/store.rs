@@ -27,6 +27,26 @@ pub struct Imported {
     pub is_new: bool,
 }
 
+/// A stored workload's files.
+pub struct Fetched {
+    archive: Archive,
+    name: String,
+    label: String,
+}
+
+impl Fetched {
+    /// Goes through a temporary folder. The recording's path becomes `db:ID`.
+    pub fn read(self, progress: &dyn Fn(u64, u64)) -> Result<Recording> {
+        let Fetched { archive, name, label } = self;
+        let folder = archive.unpack().with_context(|| label.clone())?;
+        let relabel = |text: &String| text.replace(&*folder.path().to_string_lossy(), &label);
+        let recording =
+            Recording::open(folder.path(), progress).map_err(|error| anyhow!(relabel(&error.to_string())))?;
+        let warnings = recording.warnings.iter().map(relabel).collect();
+        Ok(Recording { name, path: label.into(), warnings, ..recording })
+    }
+}
+
 impl Store {
     pub fn open(location: &Location, may_create: bool) -> Result<Store> {
         let name = location.to_string();
@@ -74,8 +94,7 @@ impl Store {
         })
     }
 
-    /// Reads a workload from its stored files. Its path becomes `db:ID`.
-    pub fn recording(&mut self, reference: &str, progress: &dyn Fn(u64, u64)) -> Result<Recording> {
+    pub fn fetch(&mut self, reference: &str) -> Result<Fetched> {
         let (workload, parts) = self.transact(Intent::Read, |database, has_schema| {
             let workload = reference::find(&workloads(database, has_schema)?, reference, true)?.clone();
             let sql = "SELECT name, gzipped FROM stored_files WHERE workload_id = $1 ORDER BY part";
@@ -85,14 +104,8 @@ impl Store {
             Ok([Value::Text(name), Value::Blob(bytes)]) => Some((name, bytes)),
             _ => None,
         };
-        let label = format!("db:{}", workload.id);
         let archive = Archive { parts: parts.into_iter().filter_map(part).collect(), digest: workload.digest };
-        let folder = archive.unpack().with_context(|| format!("{}: {label}", self.name))?;
-        let relabel = |text: &String| text.replace(&*folder.path().to_string_lossy(), &label);
-        let recording =
-            Recording::open(folder.path(), progress).map_err(|error| anyhow!(relabel(&error.to_string())))?;
-        let warnings = recording.warnings.iter().map(relabel).collect();
-        Ok(Recording { name: workload.name, path: label.into(), warnings, ..recording })
+        Ok(Fetched { archive, name: workload.name, label: format!("db:{}", workload.id) })
     }
 
     /// `recording` was read from `path`. The same files under the same team, name and commit are stored only once.
@@ -122,8 +135,8 @@ impl Store {
             let id =
                 database.run("UPDATE wavetank SET last_id = last_id + 1 RETURNING last_id", &[])?.concat().remove(0);
             let (system, date) = (&recording.system, date.to_string());
-            let origin = if recording.origin == Origin::Hardware { "hardware" } else { "simulated" };
-            let row = [team, name, &date, commit, &system.model, system.architecture.name(), origin, &digest];
+            let (origin, machine) = provenance(&recording.origin);
+            let row = [team, name, &date, commit, &system.model, system.architecture.name(), origin, &machine, &digest];
             let files = parts.into_iter().enumerate();
             let files = files.map(|(part, (name, bytes))| vec![part.into(), Value::Text(name), Value::Blob(bytes)]);
 
@@ -140,6 +153,15 @@ impl Store {
             Ok(Imported { workload, is_new: true })
         })
     }
+}
+
+/// A machine file's folder is left out, since it may differ from one job of a CI to the next.
+fn provenance(origin: &Origin) -> (&'static str, String) {
+    let Origin::Simulated(simulation) = origin else { return ("hardware", String::new()) };
+    let mut words = simulation.overrides.clone();
+    words.sort();
+    words.insert(0, simulation.machine.rsplit('/').next().unwrap_or_default().into());
+    ("simulated", words.join(" "))
 }
 
 fn check_version(database: &mut dyn Connection) -> Result<()> {

@@ -4,17 +4,18 @@ use std::collections::HashMap;
 use std::env;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
-use crate::point::Task;
-use crate::{Kind, Spec};
+use crate::point::{Stamp, Task};
+use crate::{FORMAT_VERSION, Kind, Spec};
 
 const MAX_SLUG: usize = 60;
-/// An argument with such an ending is taken to be a part of the program.
-const SCRIPTS: [&str; 2] = [".py", ".sh"];
+/// An argument with such an extension is taken to be a part of the program, and so is an executable one.
+const SCRIPTS: [&str; 2] = ["py", "sh"];
 
 pub struct Point {
     /// Which value each of the variables has.
@@ -31,7 +32,7 @@ impl Point {
     }
 }
 
-/// The last variable changes fastest. `name` is the workloads', and `version` is wavetank's.
+/// The last variable changes fastest. `name` starts each workload's, and `version` is wavetank's.
 pub fn plan(spec: &Spec, name: &str, version: &str) -> Result<Vec<Point>> {
     let mut all_places = vec![Vec::new()];
     for variable in &spec.variables {
@@ -57,22 +58,35 @@ pub fn plan(spec: &Spec, name: &str, version: &str) -> Result<Vec<Point>> {
 
         let search_path = of(Kind::Environment).find(|(name, _)| *name == "PATH").map(|(_, value)| value);
         let mut files = vec![find_program(&command[0], search_path, &spec.home)?];
-        let scripts =
-            command[1..].iter().map(String::as_str).filter(|word| SCRIPTS.iter().any(|it| word.ends_with(it)));
-        files.extend(scripts.chain([values[0]]).map(|word| spec.home.join(word)).filter(|path| path.is_file()));
+        let is_code = |path: &PathBuf| {
+            is_executable(path) || path.extension().is_some_and(|it| SCRIPTS.iter().any(|script| it == *script))
+        };
+        let named = command[1..].iter().map(|word| spec.home.join(word)).filter(is_code);
+        files.extend(named.chain([spec.home.join(values[0])]).filter(|path| path.is_file()));
         files.extend(fill(&spec.inputs).iter().map(|input| spec.home.join(input)));
         let mut identity = Sha256::new_with_prefix(serde_json::to_vec(&(version, &arguments, &environment))?);
+        let mut stamps = Vec::new();
         for file in files {
             if !digests.contains_key(&file) {
-                digests.insert(file.clone(), digest(&file).with_context(|| format!("cannot read {}", file.display()))?);
+                let read = Stamp::of(&file).and_then(|stamp| Ok((stamp, digest(&file)?)));
+                digests.insert(file.clone(), read.with_context(|| format!("cannot read {}", file.display()))?);
             }
-            identity.update(&digests[&file]);
+            stamps.push(digests[&file].0.clone());
+            identity.update(&digests[&file].1);
         }
 
         // These change no result.
-        arguments.splice(..0, [format!("--name={}", slug(name)), format!("--threads={}", spec.threads)]);
-        let name = format!("{}-{}", slug(&values.join("-")), short(identity));
-        Ok(Point { places, name, task: Task::new(spec.home.clone(), arguments, environment) })
+        let settings = slug(&values.join("-"));
+        let is_faithful = settings.split('-').eq(values.iter().copied());
+        let mark = if is_faithful {
+            String::new()
+        } else {
+            format!("-{:.6}", short(Sha256::new_with_prefix(values.join("\0"))))
+        };
+        arguments
+            .splice(..0, [format!("--name={}-{settings}{mark}", slug(name)), format!("--threads={}", spec.threads)]);
+        let task = Task { format_version: FORMAT_VERSION, folder: spec.home.clone(), arguments, environment, stamps };
+        Ok(Point { places, name: format!("{settings}-{}", short(identity)), task })
     };
     all_places.into_iter().map(point).collect()
 }
@@ -93,6 +107,7 @@ fn find_program(name: &str, search_path: Option<&str>, home: &Path) -> Result<Pa
     let here = home.join(name);
     if name.contains('/') {
         ensure!(here.is_file(), "there is no program `{name}`; a relative path starts at the sweep file's folder");
+        ensure!(is_executable(&here), "`{name}` is not executable");
         return Ok(here);
     }
     let search_path = search_path.map(Into::into).or_else(|| env::var_os("PATH")).unwrap_or_default();
@@ -100,6 +115,10 @@ fn find_program(name: &str, search_path: Option<&str>, home: &Path) -> Result<Pa
     let advice =
         if here.is_file() { format!("; for the one beside the sweep file, write `./{name}`") } else { String::new() };
     found.with_context(|| format!("`{name}` is not on PATH{advice}"))
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.permissions().mode() & 0o111 != 0)
 }
 
 fn digest(path: &Path) -> io::Result<Vec<u8>> {

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -16,18 +16,36 @@ use crate::FORMAT_VERSION;
 pub const SUBCOMMAND: &str = "sweep-point";
 const TASK: &str = "point.json";
 const OUTCOME: &str = "outcome.json";
+/// While this is there, a finished point is due to run again. Its results stay until it does.
+const AGAIN: &str = ".again";
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Task {
-    format_version: u32,
-    folder: PathBuf,
+    pub format_version: u32,
+    pub folder: PathBuf,
     pub arguments: Vec<String>,
-    environment: Vec<(String, String)>,
+    pub environment: Vec<(String, String)>,
+    pub stamps: Vec<Stamp>,
+}
+
+/// A file as it was when it went into the point's name. A point may wait for hours, and the program be rebuilt meanwhile.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    path: PathBuf,
+    bytes: u64,
+    modified: i64,
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> io::Result<Stamp> {
+        fs::metadata(path).map(|file| Stamp { path: path.into(), bytes: file.len(), modified: file.mtime() })
+    }
 }
 
 impl Task {
-    pub fn new(folder: PathBuf, arguments: Vec<String>, environment: Vec<(String, String)>) -> Task {
-        Task { format_version: FORMAT_VERSION, folder, arguments, environment }
+    fn check_files(&self) -> Result<(), String> {
+        let changed = self.stamps.iter().find(|stamp| Stamp::of(&stamp.path).ok().as_ref() != Some(stamp));
+        changed.map_or(Ok(()), |stamp| Err(format!("found {} changed since the sweep began", stamp.path.display())))
     }
 }
 
@@ -49,19 +67,34 @@ impl PointFolder {
         self.0.join("workload")
     }
 
-    /// `None` if it has not run to its end.
-    pub(crate) fn outcome(&self) -> Option<Result<(), String>> {
+    fn last_outcome(&self) -> Option<Result<(), String>> {
         let Outcome { failure, .. } = serde_json::from_slice(&fs::read(self.0.join(OUTCOME)).ok()?).ok()?;
         failure.map(Err).or_else(|| self.workload().is_dir().then_some(Ok(())))
     }
 
-    pub fn is_finished(&self) -> bool {
-        self.outcome() == Some(Ok(()))
+    /// `None` if it has not run to its end since it was prepared.
+    pub(crate) fn outcome(&self) -> Option<Result<(), String>> {
+        self.last_outcome().filter(|_| !self.0.join(AGAIN).exists())
     }
 
-    pub(crate) fn prepare(&self, task: &Task) -> io::Result<()> {
+    pub fn is_finished(&self) -> bool {
+        self.last_outcome() == Some(Ok(()))
+    }
+
+    /// Whether a job of an earlier run is at it.
+    pub fn is_busy(&self) -> bool {
+        matches!(lock(&self.0, false), Ok(None))
+    }
+
+    pub(crate) fn prepare(&self, task: &Task, repeats: bool) -> io::Result<()> {
         fs::create_dir_all(&self.0)?;
-        [self.0.join(OUTCOME), self.log()].iter().try_for_each(|file| unless_absent(fs::remove_file(file)))?;
+        if !self.is_busy() && !self.is_finished() {
+            [self.0.join(OUTCOME), self.log()].iter().try_for_each(|file| unless_absent(fs::remove_file(file)))?;
+        }
+        match repeats {
+            true => fs::write(self.0.join(AGAIN), "")?,
+            false => unless_absent(fs::remove_file(self.0.join(AGAIN)))?,
+        }
         save(&self.0.join(TASK), task)
     }
 
@@ -70,18 +103,20 @@ impl PointFolder {
         let read = || anyhow::Ok(serde_json::from_slice::<Task>(&fs::read(self.0.join(TASK))?)?);
         let task = read().with_context(|| format!("cannot read {}", self.0.join(TASK).display()))?;
         ensure!(task.format_version <= FORMAT_VERSION, "a later release of wavetank planned this point");
-        // A job of an earlier run may still be at it.
         let _turn = lock(&self.0, true)?;
-        if self.is_finished() {
+        if self.outcome() == Some(Ok(())) {
             return Ok(true);
         }
         self.discard_attempts()?;
-        wavetank.current_dir(&task.folder).envs(task.environment).arg("profile").arg("--path").arg(self.workload());
-        let failure = match wavetank.args(task.arguments).status() {
-            Ok(status) if !status.success() => Some(describe(status)),
-            Ok(_) => (!self.workload().is_dir()).then(|| "recorded no kernel".into()),
-            Err(error) => Some(format!("could not start in {}: {error}", task.folder.display())),
+        wavetank.current_dir(&task.folder).envs(task.environment.iter().cloned());
+        wavetank.arg("profile").arg("--path").arg(self.workload()).args(&task.arguments);
+        let profile = |()| match wavetank.status() {
+            Ok(status) if !status.success() => Err(describe(status)),
+            Ok(_) if !self.workload().is_dir() => Err("recorded no kernel".into()),
+            Ok(_) => task.check_files(),
+            Err(error) => Err(format!("could not start in {}: {error}", task.folder.display())),
         };
+        let failure = task.check_files().and_then(profile).err();
         let has_succeeded = failure.is_none();
         save(&self.0.join(OUTCOME), &Outcome { format_version: FORMAT_VERSION, failure })?;
         Ok(has_succeeded)
@@ -89,6 +124,8 @@ impl PointFolder {
 
     /// A failed profile leaves a workload, and a killed one a hidden folder.
     fn discard_attempts(&self) -> io::Result<()> {
+        [OUTCOME, AGAIN].iter().try_for_each(|name| unless_absent(fs::remove_file(self.0.join(name))))?;
+        File::create(self.log())?;
         for entry in fs::read_dir(&self.0)? {
             let entry = entry?;
             if entry.file_type()?.is_dir() && entry.file_name().as_encoded_bytes().starts_with(b".wavetank-") {

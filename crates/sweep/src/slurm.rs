@@ -3,15 +3,15 @@
 //! The jobs are named after the sweep's folder, so they can be found and cancelled whenever a run was cut short.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::os::unix::fs::symlink;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use sha2::{Digest, Sha256};
 
 use crate::plan::short;
@@ -59,7 +59,10 @@ impl Task {
 
 impl<'a> Slurm<'a> {
     pub fn new(folder: &Folder, options: &'a SlurmOptions, threads: usize) -> Result<Slurm<'a>> {
-        let is_remote = |option: &String| option.starts_with("-M") || option.starts_with("--cluster");
+        let is_remote = |option: &String| {
+            option.starts_with("-M")
+                || ["--cluster", "--clusters"].contains(&option.split('=').next().unwrap_or_default())
+        };
         ensure!(
             !options.options.iter().any(is_remote),
             "sbatch's --clusters is not supported; submit from that cluster"
@@ -81,11 +84,12 @@ impl<'a> Slurm<'a> {
 
     /// One array follows another, so that the cap holds for them all.
     pub fn run(&mut self, points: &[(usize, PointFolder)], host: &mut dyn Host) -> Result<()> {
-        for batch in points.chunks(ARRAY) {
+        for batch in points.chunks(self.options.array_size.map_or(ARRAY, usize::from)) {
             let submitted = self.submit(batch, host);
             // Ctrl-C may have ended sbatch just after it had submitted the jobs.
             host.pause(Duration::ZERO, Progress::default())?;
-            let job = submitted?;
+            // Without its number it cannot be followed, though it may be queued.
+            let job = submitted.inspect_err(|_| _ = self.cancel(host))?;
             host.say(&format!("wavetank: submitted them as Slurm's job {job}"));
             let mut open = HashMap::<usize, Option<Instant>>::from_iter((0..batch.len()).map(|index| (index, None)));
             self.watch(host, |tasks, host| {
@@ -102,7 +106,12 @@ impl<'a> Slurm<'a> {
     }
 
     pub fn cancel(&self, host: &dyn Host) -> Result<()> {
-        call(host, "scancel", self.ours.iter().map(Into::into)).map(drop)
+        let mut scancel = host.command("scancel".as_ref());
+        // A second Ctrl-C must not reach it.
+        scancel.args(&self.ours).process_group(0);
+        call(scancel)
+            .map(drop)
+            .with_context(|| format!("the jobs may go on; stop them with `scancel {}`", self.ours.join(" ")))
     }
 
     fn submit(&self, batch: &[(usize, PointFolder)], host: &dyn Host) -> Result<String> {
@@ -119,23 +128,36 @@ impl<'a> Slurm<'a> {
         };
         lay_out().with_context(|| format!("cannot write {}", self.folder.display()))?;
 
-        let SlurmOptions { partition, time, memory, jobs, options } = self.options;
+        let SlurmOptions { partition, time, memory, jobs, options, .. } = self.options;
         let mut flags = [&[format!("--cpus-per-task={}", self.threads)], &options[..]].concat();
         let named = [("partition", partition), ("time", time), ("mem", memory)];
         flags.extend(named.iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref()?))));
         flags.push(format!("--array=0-{}{}", batch.len() - 1, jobs.map(|most| format!("%{most}")).unwrap_or_default()));
         // Slurm would expand a `%` in the name of a log.
         flags.extend([self.ours[0].replacen("--", "--job-", 1), "--output=/dev/null".into(), "--parsable".into()]);
-        let paths = [script, host.wavetank().into(), self.folder.clone()].map(OsString::from);
-        let answer = call(host, "sbatch", flags.into_iter().map(Into::into).chain(paths))?;
+        let mut sbatch = host.command("sbatch".as_ref());
+        sbatch.args(flags).args([&script, host.wavetank(), &self.folder]);
+        let answer = call(sbatch).map_err(|error| {
+            let is_too_large =
+                ["job array specification", "SubmitJob"].iter().any(|sign| error.to_string().contains(sign));
+            if is_too_large {
+                anyhow!("{error}\nif the cluster takes fewer tasks at a time, set `array_size` under [slurm]")
+            } else {
+                error
+            }
+        })?;
         let job =
             answer.lines().next_back().and_then(|line| line.split(';').next()).filter(|id| id.parse::<u64>().is_ok());
-        job.map(String::from).with_context(|| format!("sbatch gave no job's number, but `{}`", answer.trim()))
+        job.map(String::from).with_context(|| {
+            format!("sbatch gave no job's number, as with --quiet or --test-only, but `{}`", answer.trim())
+        })
     }
 
     fn tasks(&self, host: &dyn Host) -> Result<Vec<Task>> {
         let flags = ["--noheader", "--all", "--array", "--states=all", "--format=%F|%K|%T|%r"];
-        let answer = call(host, "squeue", flags.map(String::from).iter().chain(&self.ours).map(Into::into))?;
+        let mut squeue = host.command("squeue".as_ref());
+        squeue.args(flags).args(&self.ours);
+        let answer = call(squeue)?;
         Ok(answer.lines().filter_map(Task::parse).collect())
     }
 
@@ -201,15 +223,15 @@ fn rest(time: Duration, progress: Progress, host: &mut dyn Host) -> Result<(), I
     Ok(())
 }
 
-fn call(host: &dyn Host, program: &str, arguments: impl Iterator<Item = OsString>) -> Result<String> {
-    let mut command = host.command(program.as_ref());
+fn call(mut command: Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
     // These would narrow the choice of jobs.
     for (name, _) in env::vars_os() {
         if [&b"SQUEUE_"[..], b"SCANCEL_"].iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix)) {
             command.env_remove(name);
         }
     }
-    let output = match command.args(arguments).stdin(Stdio::null()).output() {
+    let output = match command.stdin(Stdio::null()).output() {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             bail!("`{program}` is not on PATH; --slurm needs Slurm's commands")
         }

@@ -60,6 +60,8 @@ pub struct SlurmOptions {
     pub memory: Option<String>,
     /// How many points run at once.
     pub jobs: Option<NonZeroUsize>,
+    /// The most tasks in one array.
+    pub array_size: Option<NonZeroUsize>,
     /// More flags for `sbatch`.
     pub options: Vec<String>,
 }
@@ -236,10 +238,11 @@ impl<'a> Reader<'a> {
                 "partition" => slurm.partition = Some(self.scalar(item)?),
                 "time" => slurm.time = Some(self.scalar(item)?),
                 "memory" | "mem" => slurm.memory = Some(self.scalar(item)?),
+                "array_size" => slurm.array_size = Some(self.count(item)?),
                 "jobs" => slurm.jobs = Some(self.count(item)?),
                 "options" => slurm.options = self.words(item)?,
                 _ => {
-                    let keys = "partition, time, memory, jobs and options";
+                    let keys = "partition, time, memory, jobs, array_size and options";
                     return Err(self.error(item, format!("`{key}` is no key of [slurm]; they are {keys}")));
                 }
             }
@@ -248,7 +251,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn check(Spec { command, variables, .. }: &Spec) -> Result<()> {
+fn check(Spec { command, variables, metrics, options, .. }: &Spec) -> Result<()> {
     // TOML takes such a key to be in the table above it.
     let is_misplaced = |it: &&Variable| {
         it.kind != Kind::Argument
@@ -264,6 +267,13 @@ fn check(Spec { command, variables, .. }: &Spec) -> Result<()> {
             command.iter().any(|word| word.contains(&place)),
             "[args] has `{name}`, but the command has no `{place}`; the sweep's own keys come before the first [heading]"
         );
+    }
+    ensure!(
+        !options.iter().any(|it| it == "--set" || it.starts_with("--set=")),
+        "`options` has --set; put that under [set]"
+    );
+    if let Some(Variable { name, .. }) = variables.iter().find(|it| metrics.contains(&it.name)) {
+        bail!("`{name}` is both a variable and a metric; give the variable another name");
     }
     let points = variables.iter().fold(1usize, |points, variable| points.saturating_mul(variable.values.len()));
     ensure!(points <= MAX_POINTS, "it has more than {MAX_POINTS} points, which is the limit");

@@ -15,7 +15,10 @@ const BAD_INPUT: u8 = 2;
 
 /// An AMD Instinct GPU in software.
 #[derive(Parser)]
-#[command(version = env!("WAVETANK_VERSION"))]
+#[command(version = env!("WAVETANK_VERSION"), max_term_width = 120)]
+#[command(
+    after_help = "Start with `wavetank demo`. The manual is in the source's docs/, or a package's share/doc/wavetank."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -71,7 +71,7 @@ enum Command {
 
     /// Run one SQL statement, which can only read
     #[command(after_help = "\
-The views all start with workload_id, team, workload, date, commit_id, gpu, origin, kernel_id and kernel. Then:
+The views all start with workload_id, team, workload, date, commit_id, gpu, origin, machine, kernel_id and kernel:
   kernels      dispatches, total_ns, mean_ns, median_ns, min_ns, max_ns, percent, verdict
   dispatches   dispatch_id, gpu_id, start_ns, duration_ns, grid_size, workgroup_size
   metrics      metric (a key, such as l2.hit_rate), metric_name, unit, value, peak, percent_of_peak")]
@@ -187,9 +187,9 @@ fn import(Import { folder, path, team, name, commit, date, listing }: Import, lo
 }
 
 fn list(workloads: impl IntoIterator<Item = Workload>) -> Listing {
-    let row = |Workload { id, team, name, date, commit, gpu, origin, .. }| {
-        [id.into()].into_iter().chain([team, name, date, commit, gpu, origin].map(Into::into)).collect()
+    let row = |Workload { id, team, name, date, commit, gpu, origin, machine, .. }| {
+        [id.into()].into_iter().chain([team, name, date, commit, gpu, origin, machine].map(Into::into)).collect()
     };
-    let columns = ["workload_id", "team", "workload", "date", "commit_id", "gpu", "origin"];
+    let columns = ["workload_id", "team", "workload", "date", "commit_id", "gpu", "origin", "machine"];
     Listing { columns: columns.map(String::from).into(), rows: workloads.into_iter().map(row).collect() }
 }

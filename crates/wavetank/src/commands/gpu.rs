@@ -69,10 +69,10 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
         Command::Show { gpu, overrides, json: true, .. } => writeln!(out, "{:#}", show::json(&overrides.load(&gpu)?))?,
         Command::Show { gpu, overrides, parameters: true, .. } => show::parameters(out, &overrides.load(&gpu)?)?,
         Command::Show { gpu, overrides, .. } => show::text(out, &overrides.load(&gpu)?)?,
-        Command::Export { name, overrides, output: None, .. } => write!(out, "{}", export(&name, &overrides)?)?,
-        Command::Export { name, overrides, output: Some(path), force } => {
+        Command::Export { name, overrides, output: Some(path), force } if path.as_os_str() != "-" => {
             save(&export(&name, &overrides)?, &path, force)?
         }
+        Command::Export { name, overrides, .. } => write!(out, "{}", export(&name, &overrides)?)?,
         Command::Schema => write!(out, "{SCHEMA}")?,
     }
     out.flush()?;

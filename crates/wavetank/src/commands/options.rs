@@ -123,7 +123,8 @@ impl MachineOptions {
         let timing = Timing { sample: self.sample, max_cycles: max_cycles.transpose()?, ..Timing::default() };
         let asks_for_time = purpose == Purpose::Profile || self.timing || self.sample || self.max_ticks.is_some();
         let is_stepped = purpose == Purpose::Check || self.shuffle.is_some();
-        ensure!(!asks_for_time || !is_stepped, "the timing model cannot run while checking or with --shuffle");
+        let obstacle = if purpose == Purpose::Check { "while checking" } else { "with --shuffle" };
+        ensure!(!asks_for_time || !is_stepped, "the timing model cannot run {obstacle}");
         let is_timed = asks_for_time || machine.is_clocked() && !is_stepped;
         let (timing, fast_mfma) = (is_timed.then_some(timing), self.mfma == Mfma::Fast);
         let engine = match self.engine {
@@ -135,6 +136,11 @@ impl MachineOptions {
         options.check(&machine)?;
         Ok((machine, options))
     }
+}
+
+/// Keeps the shared flags whose ids start so out of a command's help, where they are refused or change nothing.
+pub fn hiding(ids: &'static [&str]) -> impl FnMut(clap::Arg) -> clap::Arg {
+    |flag| if ids.iter().any(|id| flag.get_id().as_str().starts_with(id)) { flag.hide(true) } else { flag }
 }
 
 /// Loads a machine, and prints its warnings.

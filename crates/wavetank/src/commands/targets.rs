@@ -17,7 +17,7 @@ const MIN_LIKENESS: f64 = 0.6;
 /// List AMD's GPU processors, or look one up
 #[derive(clap::Args)]
 pub struct Args {
-    /// A name (gfx942, oland), target ID (gfx90a:xnack+), product (MI300X) or EF_AMDGPU_MACH value (0x04c, 76)
+    /// One name (gfx942, oland), target ID (gfx90a:xnack+), product (MI300X) or EF_AMDGPU_MACH value (0x04c, 76)
     name: Vec<String>,
 
     /// Print JSON

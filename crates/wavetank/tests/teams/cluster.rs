@@ -68,6 +68,7 @@ fn text_stays_text_and_a_sweep_that_lost_its_terminal_takes_up_its_jobs() {
     assert_eq!(place.read("runs"), format!("256|{HOSTILE}|{HOSTILE}\n"));
     assert!(!place.path("pwned").exists());
     assert_has(&place.run("sweep --slurm --force --partition", &[HOSTILE, &name], 2).stderr, "invalid partition");
+    assert_eq!(place.rows("sweep --dry-run", &[&name])[0][2], "finished", "a refused --force cost the results");
 }
 
 #[test]
@@ -82,6 +83,17 @@ fn ctrl_c_cancels_the_jobs() {
     assert_eq!(outcome.status.signal(), Some(2), "{outcome:?}");
     assert!(eventually(|| has_ended(held) && slurm.call("squeue --noheader").is_empty()));
     assert_eq!(place.runs(), 1);
+}
+
+#[test]
+fn arrays_follow_each_other_and_a_job_that_cannot_be_followed_is_cancelled() {
+    let Some((place, slurm)) = cluster() else { return };
+    let file = "command = 'sh job.sh {n}'\ngpu = 'mi210'\n[args]\nn = [256, 512, 1024]\n[slurm]\n";
+    place.write("s.toml", format!("{file}options = '--quiet --hold'"));
+    assert_has(&place.run("sweep s.toml --slurm", &[], 2).stderr, "sbatch gave no job's number");
+    assert_eq!(slurm.call("squeue --noheader"), "");
+    place.write("s.toml", format!("{file}array_size = 2"));
+    assert_eq!((place.run("sweep s.toml --slurm", &[], 0).stderr.matches("submitted").count(), place.runs()), (2, 3));
 }
 
 #[test]

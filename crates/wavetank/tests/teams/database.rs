@@ -73,7 +73,10 @@ fn a_workload_is_stored_once_and_whole(place: &Place) {
     place.simulate("fast", "");
     place.simulate("slow", "--set max_engine_clk_fcompute=500");
     let first = place.rows("database import -p fast --team blas --commit c0ffee --date 2025-03-31T14:05:00+02:00", &[]);
-    assert_eq!(json!(first), json!([[1, "blas", "saxpy", "2025-03-31 12:05:00", "c0ffee", "MI300X_A1", "simulated"]]));
+    assert_eq!(
+        json!(first),
+        json!([[1, "blas", "saxpy", "2025-03-31 12:05:00", "c0ffee", "MI300X_A1", "simulated", "mi300x"]])
+    );
     let before = place.contents();
     assert_has(&place.run("database import -p fast --team blas --commit c0ffee", &[], 0).stderr, "nothing was changed");
     assert!(place.contents() == before);
@@ -86,7 +89,11 @@ fn a_workload_is_stored_once_and_whole(place: &Place) {
     fs::remove_dir_all(place.path("fast")).unwrap();
     assert!(["--all", "--hotspots"].map(|flags| place.report("db:saxpy@c0ffee", flags)) == reports);
     place.run("analyze -p db:1 -p slow --fail-if change(time)>5%", &[], 1);
-    place.run("analyze -p slow -p db:blas/saxpy --fail-if change(time)>0%", &[], 0);
+    place.run("analyze -p slow -p db:blas/saxpy@decade --fail-if change(time)>0%", &[], 0);
+    assert_has(
+        &place.run("analyze -p db:saxpy", &[], 2).stderr,
+        "db:2 (blas/saxpy@decade, mi300x max_engine_clk_fcompute=500,",
+    );
 
     assert_has(&place.run("database remove saxpy", &[], 2).stderr, "fits 2 workloads");
     assert_has(&place.run("database remove 2 7", &[], 2).stderr, "no workload is `7`");

@@ -2,7 +2,7 @@
 printf '%s|%s|%s\n' "$1" "$2" "$NOTE" >> runs
 if rm hold 2> /dev/null; then
   echo "$$ $SLURM_ARRAY_JOB_ID $SLURM_ARRAY_TASK_ID" > held.new && mv held.new held
-  while ! test -e release; do sleep 0.1; done
+  while test -e held && ! test -e release; do sleep 0.1; done
 fi
 if test -e "fail-$1"; then
   echo "cannot do $1" >&2

@@ -65,7 +65,9 @@ impl Place {
 
     /// The words of `line`, and then `more` as they are.
     fn start(&self, line: &str, more: &[&str]) -> Running {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_wavetank"));
+        // A job that a script puts in the background inherits an ignored SIGINT.
+        let mut command = Command::new("/usr/bin/env");
+        command.args(["--default-signal=INT,HUP", env!("CARGO_BIN_EXE_wavetank")]);
         command.current_dir(&self.folder).env_remove("PGPASSWORD").envs(self.environment.iter().cloned());
         command
             .args(line.split_whitespace())

@@ -35,6 +35,8 @@ fn a_mistake_is_refused_with_its_place_before_anything_runs() {
         ("format_version = 2", "use a later release"),
         ("options = '--smaple'", "`wavetank profile` would refuse it: unexpected argument '--smaple'"),
         ("options = 'sample'", "no flag of `wavetank profile`"),
+        ("options = '--set l2_size_kb=1024'", "put that under [set]"),
+        ("[env]\ntime = 1", "both a variable and a metric"),
         ("inputs = 'absent.bin'", "absent.bin"),
         ("[set]\nl2_sise_kb = [1024, 2048]", "l2_size_kb"),
         ("[args]\nn = [1, 2]", "[args] has `n`, but the command has no `{n}`"),

@@ -1,6 +1,7 @@
 //! Sweeps on this machine's cores.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 
 use serde_json::json;
@@ -104,6 +105,39 @@ fn ctrl_c_stops_the_programs_and_the_sweep_resumes() {
     assert_eq!((place.rows("sweep s.toml", &[]).len(), place.runs()), (3, 4));
     place.run("sweep s.toml --force", &[], 0);
     assert_eq!(place.runs(), 7);
+}
+
+#[test]
+fn a_lost_terminal_stops_the_programs_children_too() {
+    let Some(place) = Place::with_job() else { return };
+    place.write("s.toml", "command = ['sh', '-c', 'sh job.sh 256; true']");
+    place.write("hold", "");
+    let (sweep, held) = (place.start("sweep s.toml", &[]), place.held()[0]);
+    send_signal("HUP", sweep.0.id());
+    assert!(sweep.finish().status.signal() == Some(1) && eventually(|| has_ended(held)));
+}
+
+#[test]
+fn results_never_stand_for_another_program() {
+    let Some(place) = Place::with_job() else { return };
+    let file = "command = 'env ./wrapped {n}'\ngpu = 'mi210'\n[args]\nn = [256, 512]";
+    place.write("s.toml", file);
+    place.write("wrapped", "#!/bin/sh\nexec sh job.sh $1\n");
+    fs::set_permissions(place.path("wrapped"), fs::Permissions::from_mode(0o755)).unwrap();
+    place.run("sweep s.toml", &[], 0);
+
+    place.write("wrapped", place.read("wrapped") + "# rebuilt\n");
+    place.write("hold", "");
+    let sweep = place.start("sweep s.toml -j 1", &[]);
+    place.held();
+    place.write("wrapped", place.read("wrapped") + "# and again\n");
+    place.write("release", "");
+    assert_eq!(sweep.finish().stderr.matches("wrapped changed since the sweep began").count(), 2);
+    assert!(!place.path("sweeps/s/plots/time.svg").exists(), "the first run's plot is still there");
+
+    fs::create_dir(place.path("other")).unwrap();
+    place.write("other/s.toml", "command = 'true'");
+    assert_has(&place.run("sweep other/s.toml", &[], 2).stderr, "it holds a sweep from");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
+use clap::{Arg, ArgAction, ArgMatches, Command, ValueEnum, ValueHint};
 use wavetank_analysis::{
     Average, BlockFilter, Condition, DispatchFilter, KernelFilter, Normalisation, Precision, Request,
 };
@@ -24,7 +24,7 @@ const SAVING: &str = "Saving and checking";
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  wavetank analyze -p workloads/app/MI300X            what limits the hottest kernel, on one screen
+  wavetank analyze -p workloads/app                   what limits the hottest kernel, on one screen
   wavetank analyze -p DIR -k 0 -b 2 17.1              two tables for the longest kernel
   wavetank analyze -p DIR --hotspots                  the costliest source lines
   wavetank analyze -p DIR --gui                       all of it, in the browser
@@ -109,9 +109,9 @@ pub struct Args {
     #[arg(short = 'R', long, value_name = "TYPE", num_args = 1.., value_delimiter = ',', ignore_case = true, help_heading = SHOWING)]
     roofline_data_type: Vec<DataType>,
 
-    /// The form of the output
-    #[arg(long, default_value = "text", default_value_if("json", "true", "json"), help_heading = SAVING)]
-    pub format: Format,
+    /// The form of the output [default: text, unless the name after -o ends in .csv or .json]
+    #[arg(long, default_value_if("json", "true", "json"), help_heading = SAVING)]
+    format: Option<Format>,
 
     /// The same as --format json
     #[arg(long, conflicts_with = "format", help_heading = SAVING)]
@@ -119,7 +119,7 @@ pub struct Args {
 
     /// Write the output to a file
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = SAVING)]
-    pub output: Option<PathBuf>,
+    output: Option<PathBuf>,
 
     /// Also save each table as a CSV file in this folder
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = SAVING)]
@@ -226,6 +226,16 @@ impl Args {
         if self.path.is_empty() { &self.folder } else { &self.path }
     }
 
+    /// `None` is standard output.
+    pub fn output(&self) -> Option<&PathBuf> {
+        self.output.as_ref().filter(|path| path.as_os_str() != "-")
+    }
+
+    pub fn format(&self) -> Format {
+        let named = || Format::from_str(self.output()?.extension()?.to_str()?, true).ok();
+        self.format.or_else(named).unwrap_or(Format::Text)
+    }
+
     /// One for each folder.
     pub fn requests(&self) -> Result<Vec<Request>> {
         let runs = self.paths().len();
@@ -246,7 +256,7 @@ impl Args {
     /// For a file or a pipe.
     pub fn options(&self) -> Options {
         let blocks = (!self.block.is_empty()).then(|| BlockFilter::Only(self.block.clone()));
-        let lists = (self.list_stats && self.format == Format::Csv)
+        let lists = (self.list_stats && self.format() == Format::Csv)
             .then(|| BlockFilter::Only(vec![block_id("top_stats").into()]));
         Options {
             decimals: self.decimal.into(),
@@ -262,7 +272,7 @@ impl Args {
 
     /// A flag that only shapes tables asks for them.
     fn shows_tables(&self) -> bool {
-        self.all || self.format == Format::Text && (!self.cols.is_empty() || self.include_cols.is_some())
+        self.all || self.format() == Format::Text && (!self.cols.is_empty() || self.include_cols.is_some())
     }
 }
 

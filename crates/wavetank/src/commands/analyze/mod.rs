@@ -20,6 +20,7 @@ pub use args::Args;
 
 use super::database;
 use super::listing::Format;
+use super::watch::signals::{self, Signals};
 
 /// The exit status when a `--fail-if` holds.
 const CONDITION_HELD: u8 = 1;
@@ -28,12 +29,15 @@ const SPEED_OF_LIGHT: &str = "2";
 
 pub fn main(args: &Args) -> Result<ExitCode> {
     let mut requests = args.requests()?;
-    ensure!(!requests.is_empty() || args.list_metrics.is_some(), "name a workload folder: wavetank analyze -p DIR");
-    ensure!(args.explain.is_none() || args.format != Format::Csv, "--explain prints text or JSON, not CSV");
+    ensure!(
+        !requests.is_empty() || args.list_metrics.is_some(),
+        "name a workload folder: wavetank analyze -p DIR. After -k, -d or -b, which take several values, it needs its -p"
+    );
+    ensure!(args.explain.is_none() || args.format() != Format::Csv, "--explain prints text or JSON, not CSV");
     let (recordings, database_file) = open(args)?;
     outputs::check(args, &recordings, database_file.as_ref())?;
     let page = args.page.prepare(&[])?;
-    let options = if args.output.is_some() { args.options() } else { terminal::adapt(args.options()) };
+    let options = if args.output().is_some() { args.options() } else { terminal::adapt(args.options()) };
     if let Some(named) = args.list_metrics {
         let recorded = recordings.first().map(|recording| recording.system.architecture);
         list_metrics(args, named.or(recorded).unwrap_or(Architecture::Gfx942), &options)?;
@@ -43,7 +47,7 @@ pub fn main(args: &Args) -> Result<ExitCode> {
     let mut analyses = Vec::new();
     for (recording, request) in recordings.iter().zip(&mut requests) {
         request.blocks = blocks(args, recording, &recordings[0], &options);
-        let lists_all = args.format == Format::Json || recordings.len() > 1;
+        let lists_all = args.format() == Format::Json || recordings.len() > 1;
         request.max_diagnoses = (!lists_all).then_some(options.max_rows.unwrap_or(10));
         let mut analysis = analyse(recording, request)?;
         // JSON holds only Unicode.
@@ -91,7 +95,14 @@ fn open(args: &Args) -> Result<(Vec<Recording>, Option<PathBuf>)> {
     let location = has_stored.then(|| args.database.location()).transpose()?;
     let mut store = location.as_ref().map(|location| Store::open(location, false)).transpose()?;
     let recordings = args.paths().iter().zip(references).map(|(path, reference)| match reference.zip(store.as_mut()) {
-        Some((reference, store)) => terminal::read(args.quiet, |show| store.recording(reference, show)),
+        Some((reference, store)) => {
+            let fetched = store.fetch(reference)?;
+            // Ctrl-C takes effect once the temporary folder is gone.
+            Signals::catch(&[libc::SIGINT, libc::SIGTERM])?;
+            let recording = terminal::read(args.quiet, |show| fetched.read(show));
+            signals::stop_catching();
+            recording
+        }
         None => terminal::open(path, args.quiet),
     });
     Ok((recordings.collect::<Result<_>>()?, location.and_then(|location| location.file().map(PathBuf::from))))
@@ -99,7 +110,7 @@ fn open(args: &Args) -> Result<(Vec<Recording>, Option<PathBuf>)> {
 
 /// The tables to compute.
 fn blocks(args: &Args, recording: &Recording, baseline: &Recording, options: &Options) -> BlockFilter {
-    let is_text = args.format == Format::Text && args.save_dfs.is_none();
+    let is_text = args.format() == Format::Text && args.save_dfs.is_none();
     match &options.blocks {
         Some(named @ BlockFilter::Only(_)) if recording.system.architecture == baseline.system.architecture => {
             named.clone()
@@ -145,7 +156,7 @@ fn warn(args: &Args, analyses: &[Analysis]) {
         let rows = analysis.blocks.iter().flat_map(|block| &block.tables).flat_map(|table| &table.rows);
         let mut impossible =
             rows.filter_map(|row| Some((row, row.cells.iter().find_map(|cell| cell.impossible.as_ref())?)));
-        if let Some((row, why)) = impossible.next().filter(|_| args.format == Format::Csv) {
+        if let Some((row, why)) = impossible.next().filter(|_| args.format() == Format::Csv) {
             let others = match impossible.count() {
                 0 => String::new(),
                 count => format!("; so are {count} more, which --all marks"),
@@ -170,9 +181,9 @@ fn write(
     options: &Options,
 ) -> std::io::Result<()> {
     let unnamed =
-        if args.format == Format::Text { BlockFilter::Only(vec![SPEED_OF_LIGHT.into()]) } else { BlockFilter::All };
+        if args.format() == Format::Text { BlockFilter::Only(vec![SPEED_OF_LIGHT.into()]) } else { BlockFilter::All };
     let blocks = options.blocks.as_ref().unwrap_or(&unnamed);
-    match args.format {
+    match args.format() {
         Format::Json => report::write_json_report(out, analyses, outcomes, args.per_dispatch.then_some((runs, blocks))),
         Format::Csv if let Some(grain) = args.hotspots => report::write_hotspots_csv(out, analyses, grain, options),
         Format::Text if let Some(grain) = args.hotspots => report::write_hotspots(out, analyses, grain, options),
@@ -191,7 +202,7 @@ fn list_metrics(args: &Args, architecture: Architecture, options: &Options) -> R
         catalogue(architecture).iter().filter(|metric| blocks.includes(&metric.id) || blocks.includes(&metric.key));
     let metrics: Vec<_> = listed.collect();
     check_blocks(args, &metrics.iter().map(|metric| [&metric.id, &metric.key]).collect::<Vec<_>>())?;
-    outputs::deliver(args, |out| match args.format {
+    outputs::deliver(args, |out| match args.format() {
         Format::Text => report::write_catalogue(
             out,
             &format!("Metrics of {architecture} ({})", architecture.series()),
@@ -217,7 +228,7 @@ fn explain(args: &Args, query: &str, runs: &[Run], options: &Options) -> Result<
             .push(Evaluator::new(recording, &analysis.rows, analysis.normalisation, analysis.average).explain(&metric));
     }
     outputs::deliver(args, |out| {
-        if args.format == Format::Json {
+        if args.format() == Format::Json {
             return report::write_json(out, &json!({ "format_version": FORMAT_VERSION, "explanations": explanations }));
         }
         for (place, (run, explanation)) in runs.iter().zip(&explanations).enumerate() {

@@ -14,7 +14,7 @@ use crate::commands::launch::files;
 
 /// Finds out, before any work is done, whether every result can be saved.
 pub fn check(args: &Args, recordings: &[Recording], database: Option<&PathBuf>) -> Result<()> {
-    let results: Vec<_> = args.output.iter().chain(&args.roofline).chain(&args.page.html).collect();
+    let results: Vec<_> = args.output().into_iter().chain(&args.roofline).chain(&args.page.html).collect();
     results.iter().copied().chain(&args.save_dfs).try_for_each(|path| check_outside(path, &folders(recordings)))?;
     if let Some(folder) = &args.save_dfs {
         ensure!(folder.is_dir() || !folder.exists(), "cannot write {}: it is not a folder", folder.display());
@@ -60,7 +60,7 @@ fn buffered(out: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()
 
 /// A closed pipe only ends the writing, so that `| head` hides no failed condition.
 pub fn deliver(args: &Args, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    match &args.output {
+    match args.output() {
         Some(path) => files::save_with(path, |file| Ok(buffered(file, write)?)),
         None => match buffered(io::stdout().lock(), write) {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{env, fmt};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use wavetank_recording::Recording;
 use wavetank_report::{Options, printable};
 
@@ -64,7 +64,14 @@ impl Drop for Progress {
 }
 
 pub fn open(path: &Path, is_quiet: bool) -> Result<Recording> {
-    read(is_quiet, |show| Ok(Recording::open(path, show)?))
+    let usual = Path::new("workloads").join(path);
+    let advice = match path.to_str() {
+        _ if path.exists() => String::new(),
+        _ if usual.is_dir() => format!("; did you mean {}?", usual.display()),
+        Some("lines" | "instructions") => format!("; did you mean --hotspots={}?", path.display()),
+        _ => String::new(),
+    };
+    read(is_quiet, |show| Recording::open(path, show).map_err(|error| anyhow!("{error}{advice}")))
 }
 
 /// Gives `reader` a way to show how many bytes it has read, and of how many.

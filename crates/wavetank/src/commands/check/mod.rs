@@ -19,13 +19,14 @@ use wavetank_gpu::{Auditor, CheckOptions, Finding, Kind, Kinds, RUNTIME_KERNELS}
 use self::findings::Findings;
 use self::suppressions::Suppressions;
 use super::launch::files;
+use super::options::hiding;
 use super::run::{self, Ending, Run};
 use super::watch::seconds;
 
 /// Find a program's bugs: bad accesses, unwritten memory, races, missing waits and barriers, and deadlocks
 #[derive(clap::Args)]
 #[group(skip)]
-#[command(mut_args = hide_timing, after_help = kinds())]
+#[command(mut_args = hiding(&["timing", "sample", "max_ticks", "trace"]), after_help = kinds())]
 pub struct Args {
     #[command(flatten)]
     run: run::Args,
@@ -64,13 +65,6 @@ pub struct CheckFlags {
     /// How long waves may wait with nothing changing before that is a deadlock [default: 5]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     patience: Option<Duration>,
-}
-
-/// These are refused with a reason.
-fn hide_timing(argument: clap::Arg) -> clap::Arg {
-    let id = argument.get_id().as_str();
-    let is_refused = ["timing", "sample", "max_ticks"].contains(&id) || id.starts_with("trace");
-    argument.hide(is_refused)
 }
 
 fn kinds() -> String {

@@ -30,7 +30,7 @@ pub struct Args {
     file: PathBuf,
 
     /// Only the kernels or functions of this name, mangled or not
-    #[arg(long, value_name = "NAME")]
+    #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,
 
     /// Show source lines, if the file was compiled with -g or -gline-tables-only

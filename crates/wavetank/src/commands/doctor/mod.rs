@@ -12,7 +12,7 @@ use serde::Serialize;
 use wavetank_gpu::Host;
 use wavetank_machine::Machine;
 
-use super::options::MachineOptions;
+use super::options::{MachineOptions, hiding};
 use super::run::{Cache, program};
 
 const FORMAT_VERSION: u32 = 1;
@@ -21,6 +21,7 @@ const PROBE_SECONDS: &str = "30";
 
 /// Check this host's runtime, compiler and processor
 #[derive(clap::Args)]
+#[command(mut_args = hiding(&["mfma", "engine", "shuffle", "timing", "sample", "max_ticks"]))]
 pub struct Args {
     #[command(flatten)]
     machine: MachineOptions,
@@ -131,7 +132,7 @@ fn runtime(gpu: &OsStr, machine: &Machine) -> Finding {
             "runtime",
             Verdict::Missing,
             format!("no {HIP_LIBRARY} in LD_LIBRARY_PATH, ROCM_PATH, the conda environment or the system's folders"),
-            "HIP programs need one, unless they bring their own: install ROCm, or conda-forge's hip-runtime-amd.",
+            "HIP programs need one, unless they bring their own: install ROCm, or conda-forge's hip-runtime-amd. If you have one, set ROCM_PATH.",
         );
     };
     let asked = env::current_exe().and_then(|this| {

@@ -29,7 +29,7 @@ pub struct Args {
     file: PathBuf,
 
     /// Only the kernels of this name, mangled or not
-    #[arg(long, value_name = "NAME")]
+    #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,
 
     /// Only the code for this target, such as gfx1100 or gfx90a:xnack+

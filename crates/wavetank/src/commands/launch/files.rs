@@ -45,6 +45,7 @@ fn destination(path: &Path) -> Result<(PathBuf, PathBuf)> {
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     ensure!(path.is_file() || !path.exists(), "it is not a regular file");
     let (folder, name) = path.parent().zip(path.file_name()).context("it names a folder")?;
+    ensure!(folder.exists(), "its folder does not exist");
     let folder = folder.canonicalize().context("its folder")?;
     Ok((folder.clone(), folder.join(name)))
 }

@@ -33,7 +33,7 @@ pub struct Args {
     file: PathBuf,
 
     /// The kernel's name or symbol; needed if the file has several
-    #[arg(long, value_name = "NAME")]
+    #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,
 
     /// The number of workgroups
@@ -53,7 +53,7 @@ pub struct Args {
     stack: u32,
 
     /// The kernel's next argument, in one of the forms below
-    #[arg(long = "arg", value_name = "A")]
+    #[arg(long = "arg", value_name = "FORM")]
     arguments: Vec<String>,
 
     #[command(flatten)]
@@ -132,6 +132,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
 
     let (mut stdout, gpu) = (io::stdout().lock(), device.machine());
     let (waves, instructions) = (statistics.waves, statistics.instructions);
+    let predicted_ns = statistics.simulated.map(|[start, end]| end - start);
     if args.json {
         let mut report = json!({
             "format_version": FORMAT_VERSION,
@@ -147,11 +148,13 @@ pub fn main(args: Args) -> Result<ExitCode> {
             "host_seconds": seconds,
             "outputs": outputs,
         });
+        predicted_ns.into_iter().for_each(|time| report["predicted_ns"] = time.into());
         folder.iter().for_each(|folder| report["profile"] = folder.to_string_lossy().into());
         writeln!(stdout, "{report:#}")?;
     } else {
         let (waves, instructions) = (counted(waves, "wave"), counted(instructions, "instruction"));
-        writeln!(stdout, "ran `{}` on {}: {waves}, {instructions}", kernel.name(), gpu.name())?;
+        let predicted = predicted_ns.map(|time| format!(", {:.2} us predicted", time as f64 / 1e3)).unwrap_or_default();
+        writeln!(stdout, "ran `{}` on {}: {waves}, {instructions}{predicted}", kernel.name(), gpu.name())?;
         outputs.into_iter().chain(&folder).try_for_each(|output| writeln!(stdout, "wrote {}", output.display()))?;
         folder.iter().try_for_each(|folder| profile::print_summary(folder))?;
     }

@@ -39,7 +39,7 @@ pub struct Args {
     #[arg(default_value = "-")]
     pub file: PathBuf,
     /// In compiled code, report on this kernel or function alone
-    #[arg(long, value_name = "NAME")]
+    #[arg(short, long, value_name = "NAME")]
     pub kernel: Option<String>,
     /// The processor [default: the file's own, or else the default GPU's]
     #[arg(long, value_name = "NAME")]
@@ -48,7 +48,7 @@ pub struct Args {
     #[arg(long, value_name = "TRIPLE", default_value = "amdgcn-amd-amdhsa", value_parser = triple)]
     pub mtriple: String,
     /// The architecture
-    #[arg(long, value_parser = ["amdgcn"])]
+    #[arg(long, value_name = "ARCH", value_parser = ["amdgcn"])]
     march: Option<String>,
     /// xnack or sramecc after + or -, and +wavefrontsize64; none changes the model
     #[arg(long, value_name = "FEATURES", value_delimiter = ',', allow_hyphen_values = true, value_parser = feature)]
@@ -165,7 +165,7 @@ pub fn respell(mut line: Vec<OsString>) -> Result<Vec<OsString>> {
         let is_off = ["false", "0"].iter().any(|no| no.eq_ignore_ascii_case(value));
         match name {
             _ if word == "--" => line.extend([word].into_iter().chain(words.by_ref())),
-            "" | "h" => line.push(word),
+            "" | "h" | "k" => line.push(word),
             // Its value may start with a dash.
             "mattr" if name == flag => line.extend(["--mattr".into()].into_iter().chain(words.next())),
             "all-views" if is_off => {

@@ -29,6 +29,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
 
     let file = read(&args.file).with_context(|| format!("cannot read {name}"))?;
     if Contents::is_compiled(&file) {
+        ensure!(args.views().timeline.is_none(), "{name}: --timeline takes assembly, such as `wavetank disasm` prints");
         let (mut report, target) = (Vec::new(), target.map(|target| with_features(target, &args.mattr)));
         kernel::report(&mut report, &file, args.kernel.as_deref(), target, args.json).context(name)?;
         write(&args.output, |out| out.write_all(&report))?;

@@ -21,8 +21,12 @@ pub struct PageOptions {
     pub html: Option<PathBuf>,
 
     /// Also serve the report on 127.0.0.1, and open the browser [default port: a free one]
-    #[arg(long, value_name = "PORT", num_args = 0..=1, default_missing_value = "0")]
+    #[arg(long, value_name = "PORT", num_args = 0..=1, default_missing_value = "0", value_parser = port)]
     gui: Option<u16>,
+}
+
+fn port(text: &str) -> Result<u16, &'static str> {
+    text.parse().or(Err("give a port's number, or put --gui last"))
 }
 
 /// Where the page goes.

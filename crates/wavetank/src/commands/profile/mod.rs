@@ -22,6 +22,7 @@ use self::session::{FolderOptions, Session};
 pub use self::session::{print_summary, summarise};
 pub use self::system::architecture;
 use super::analyze::terminal;
+use super::options::hiding;
 use super::page::PageOptions;
 use super::run::{self, Ending, Run};
 use super::watch::signals;
@@ -29,7 +30,7 @@ use super::watch::signals;
 /// Predict a program's counters and times, write them as a workload folder, and say what limits each kernel
 #[derive(clap::Args)]
 #[group(skip)]
-#[command(mut_arg("workload", |name| name.required_unless_present("path")))]
+#[command(mut_args = hiding(&["timing", "shuffle", "trace"]))]
 pub struct Args {
     #[command(flatten)]
     run: run::Args,

@@ -23,7 +23,7 @@ const SHOWN_COMMAND: usize = 80;
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "The workload folder")]
 pub struct FolderOptions {
-    /// The workload's name
+    /// The workload's name [default: the program's, or the kernel's]
     #[arg(id = "workload", short = 'n', long = "name", value_name = "NAME", value_parser = plain_name)]
     pub name: Option<String>,
 
@@ -67,7 +67,7 @@ impl Session {
         sampled: bool,
         command: Vec<String>,
     ) -> Result<Session> {
-        let name = folder.name.clone().unwrap_or_else(|| default_name.into());
+        let name = folder.name.clone().or_else(|| plain_name(default_name).ok()).unwrap_or("program".into());
         let system = system::describe(machine, &name, &command.join(" "), !folder.no_roof)?;
         let path = folder.path.clone().unwrap_or_else(|| PathBuf::from_iter(["workloads", &name, &system.model]));
         drop(Destination::reserve(&path, folder.force)?);
@@ -162,7 +162,7 @@ pub fn summarise(path: &Path, command: &str) -> Result<()> {
     let view = terminal::adapt(report::Options::default());
     match writeln!(out)
         .and_then(|()| report::write_summary(&mut out, &[analysis], &view))
-        .and_then(|()| writeln!(out, "       after: {command}"))
+        .and_then(|()| writeln!(out, "       Add these to: {command}"))
         .and_then(|()| out.flush())
     {
         // A reader that has seen enough must not change the program's status.

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use wavetank_driver::{Settings, Supervision};
 use wavetank_gpu::{Auditor, direct};
 use wavetank_machine::Machine;
@@ -96,6 +96,11 @@ impl<'a> Run<'a> {
         if let Some(misfit) = direct::misfit(&file, &machine) {
             bail!("{}: {misfit}", name.display());
         }
+        ensure!(
+            !program::is_gpu_code(&file),
+            "{}: it is GPU code, not a program; `wavetank launch` runs its kernels",
+            name.display()
+        );
         let is_static = program::is_static(&file);
         drop(file);
 
@@ -184,11 +189,14 @@ fn unused_gpu(news: &News, name: &OsStr, is_static: bool, machine: &Machine) -> 
 
 fn explain_failed_start(program: &OsStr, error: &io::Error) -> u8 {
     let (name, is_here) = (program.display(), Path::new(program).is_file());
+    let is_source =
+        is_here && Path::new(program).extension().is_some_and(|it| ["hip", "cpp", "cu"].map(OsStr::new).contains(&it));
     let not_found = error.kind() == ErrorKind::NotFound;
     match (not_found, program.as_encoded_bytes().contains(&b'/')) {
         (true, false) if is_here => eprintln!("error: `{name}` is not on PATH; for the one here, write `./{name}`"),
         (true, false) => eprintln!("error: `{name}` is not on PATH"),
         (true, true) if is_here => eprintln!("error: cannot run `{name}`: the interpreter that it names is missing"),
+        _ if is_source => eprintln!("error: cannot run `{name}`: source code must be compiled first"),
         _ => eprintln!("error: cannot run `{name}`: {error}"),
     }
     if not_found { NOT_FOUND } else { CANNOT_EXECUTE }

@@ -22,6 +22,11 @@ pub fn read(path: &Path) -> Option<Vec<u8>> {
         .and_then(|_| fs::read(path).ok())
 }
 
+/// Whether it is an ELF file for the machine `EM_AMDGPU`.
+pub fn is_gpu_code(file: &[u8]) -> bool {
+    file.starts_with(b"\x7fELF") && file.get(0x12..0x14) == Some(&[224, 0])
+}
+
 /// Whether a 64-bit ELF executable names no dynamic loader, and so loads no library of ours.
 pub fn is_static(file: &[u8]) -> bool {
     const INTERPRETER: u32 = 3;

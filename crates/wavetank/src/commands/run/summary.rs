@@ -62,6 +62,9 @@ impl fmt::Display for Summary {
                 1e3 * host_seconds
             )?;
         }
+        if self.0.keys().any(|kernel| kernel.starts_with("(unnamed")) {
+            writeln!(f, "An unnamed kernel is in no code object, as with the runtime's own copies.")?;
+        }
         Ok(())
     }
 }

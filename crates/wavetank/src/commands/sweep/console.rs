@@ -10,7 +10,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use libc::{SIGCHLD, SIGINT, SIGTERM, c_int};
+use libc::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, c_int};
 use wavetank_report::{clip, counted};
 use wavetank_sweep::{Folder, Host, Interrupted, PointFolder, Progress};
 
@@ -36,9 +36,10 @@ pub struct Console<'a> {
 }
 
 impl<'a> Console<'a> {
-    /// SIGHUP is not caught, so that a lost connection leaves Slurm's jobs running.
-    pub fn new(sweep: Sweep<'a>) -> Result<Self> {
-        let stops = [SIGINT, SIGTERM].into_iter().filter(|&signal| !signals::is_ignored(signal));
+    /// A lost terminal ends local points, and leaves Slurm's jobs running.
+    pub fn new(sweep: Sweep<'a>, is_local: bool) -> Result<Self> {
+        let stops = [SIGINT, SIGTERM].into_iter().chain(is_local.then_some(SIGHUP));
+        let stops = stops.filter(|&signal| !signals::is_ignored(signal));
         Ok(Console {
             sweep,
             wavetank: env::current_exe()?,
@@ -56,12 +57,19 @@ impl<'a> Console<'a> {
         self.finished = self.sweep.points.len() - pending.len();
         let earlier = if self.finished > 0 { format!("; {} finished earlier", self.finished) } else { String::new() };
         self.say(&format!("wavetank: {} to run{earlier}", counted(pending.len(), "point", "points")));
+        let busy = pending.iter().filter(|(_, folder)| folder.is_busy()).count();
+        if busy > 0 {
+            self.say(&format!("note: an earlier run's jobs are still at {busy} of them, which will be waited for"));
+        }
         Ok(pending)
     }
 
     /// The cause of each failure by its point, and the signal that stopped the sweep.
     pub fn finish(self) -> (BTreeMap<usize, String>, Option<c_int>) {
-        signals::stop_catching();
+        // A second Ctrl-C would end us before we had said what came of the first.
+        if self.signal.is_none() {
+            signals::stop_catching();
+        }
         (self.failures, self.signal)
     }
 }

@@ -11,6 +11,7 @@ use std::{env, thread};
 
 use anyhow::{Context, Result};
 use clap::ValueHint;
+use serde_json::Number;
 use wavetank_analysis::Quantity;
 use wavetank_report::{Listing, counted};
 use wavetank_sweep::{Folder, Host, Interrupted, Point, PointFolder, Slurm, Spec, run_locally};
@@ -22,18 +23,18 @@ use super::listing::ListingOptions;
 use super::watch::signals::{self, Signals};
 
 const SOME_FAILED: u8 = 1;
-const ON_SLURM: &str = "On a cluster (these take the place of the file's [slurm])";
+const ON_SLURM: &str = "On a cluster";
 
 /// Profile a program for each combination of GPUs, parameters, arguments and environment values
 #[derive(clap::Args)]
 #[command(after_help = r#"A sweep file:
-  command = ["./gemm", "{n}"]
+  command = ["./gemm", "{size}"]
   gpu = ["mi300x", "mi210"]
   metrics = ["time", "l2.hit_rate"]   # any name that `analyze --fail-if` takes
   [set]
   l2_size_kb = [2048, 8192]
   [args]
-  n = [128, 256, 512]
+  size = [128, 256, 512]
   [env]
   TILE = [16, 32]
 
@@ -62,7 +63,7 @@ pub struct Args {
     #[command(flatten)]
     listing: ListingOptions,
 
-    /// Submit the points to Slurm, as a job array
+    /// Submit the points to Slurm, as a job array; the flags here take the place of the file's [slurm]
     #[arg(long, help_heading = ON_SLURM)]
     slurm: bool,
 
@@ -108,15 +109,17 @@ pub fn main(args: Args) -> Result<ExitCode> {
     let path = args.output.clone().unwrap_or_else(|| Path::new("sweeps").join(name));
     let sweep = Sweep { spec: &spec, points: &points, path: &path };
     if args.dry_run {
-        return args.listing.print(&sweep.plan(args.force)).map(|()| ExitCode::SUCCESS);
+        return args.listing.print(&sweep.plan(args.force, args.listing.is_text())).map(|()| ExitCode::SUCCESS);
     }
 
-    let (folder, mut console) = (Folder::open(&path)?, Console::new(sweep)?);
+    let (folder, mut console) = (Folder::open(&path, &spec.home)?, Console::new(sweep, !args.slurm)?);
     let outcome =
         if args.slurm { on_slurm(&args, &folder, &mut console) } else { locally(&args, &folder, &mut console) };
     let (failures, signal) = console.finish();
     if let Some(signal) = signal {
-        outcome.or_else(|error| error.downcast::<Interrupted>().map(drop))?;
+        if let Some(error) = outcome.err().filter(|error| !error.is::<Interrupted>()) {
+            say(&format!("error: {error:#}"));
+        }
         let finished = points.iter().filter(|point| sweep.folder(point).is_finished()).count();
         let advice = if args.force { "the same command without --force resumes" } else { "the same command resumes" };
         say(&format!(
@@ -143,7 +146,7 @@ fn on_slurm(args: &Args, folder: &Folder, console: &mut Console) -> Result<()> {
     let mut slurm = Slurm::new(folder, &spec.slurm, spec.threads.get())?;
     let outcome = slurm.await_earlier(console).and_then(|()| slurm.run(&console.begin(folder, args.force)?, console));
     if outcome.as_ref().is_err_and(|error| error.is::<Interrupted>()) {
-        slurm.cancel(console).context("the jobs were not cancelled")?;
+        slurm.cancel(console)?;
         console.say("wavetank: cancelled the jobs");
     }
     outcome
@@ -171,9 +174,11 @@ impl<'a> Sweep<'a> {
         Vec::from_iter(self.settings(point).map(|(name, value)| format!("{name}={value}"))).join(", ")
     }
 
-    /// A column for each variable, and a row for each point. A variable whose values are all plain numbers has numbers.
-    fn listing(&self) -> Listing {
-        let number = |text: &str| text.parse::<i64>().ok().filter(|number| number.to_string() == text);
+    /// A column for each variable, and a row for each point. A variable has numbers if they keep all its values'
+    /// spelling, so not if they have fractions and are `to_be_rounded`.
+    fn listing(&self, to_be_rounded: bool) -> Listing {
+        let is_kept = |number: &Number, text: &str| number.to_string() == text && !(to_be_rounded && number.is_f64());
+        let number = |text: &str| text.parse().ok().filter(|number| is_kept(number, text));
         let is_numeric =
             Vec::from_iter(self.spec.variables.iter().map(|it| it.values.iter().all(|value| number(value).is_some())));
         let cell = |((_, value), &is_numeric): ((&str, &str), &bool)| {
@@ -185,8 +190,8 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    fn plan(&self, takes_all: bool) -> Listing {
-        let mut listing = self.listing();
+    fn plan(&self, takes_all: bool, is_text: bool) -> Listing {
+        let mut listing = self.listing(is_text);
         listing.columns.push("status".into());
         for (row, point) in listing.rows.iter_mut().zip(self.points) {
             row.push(if !takes_all && self.folder(point).is_finished() { "finished" } else { "to run" }.into());

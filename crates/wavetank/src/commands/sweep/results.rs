@@ -46,7 +46,8 @@ impl<'a> Results<'a> {
 
     /// For people, the folders are left out, and so is the status if all went well.
     pub fn listing(&self, is_whole: bool) -> Listing {
-        let (mut listing, has_status) = (self.sweep.listing(), is_whole || self.points.iter().any(Result::is_err));
+        let (mut listing, has_status) =
+            (self.sweep.listing(!is_whole), is_whole || self.points.iter().any(Result::is_err));
         let heading = |(name, quantity): &(&str, Quantity)| match quantity.unit() {
             unit if is_whole || unit.is_empty() => name.to_string(),
             unit => format!("{name} ({unit})"),
@@ -88,7 +89,13 @@ impl<'a> Results<'a> {
             Vec::from_iter(variables.map(|it| Variable { name: it.name.clone(), values: it.values.clone() }));
         let folder = self.sweep.path.join(PLOTS);
         fs::create_dir_all(&folder).with_context(|| format!("cannot write {}", folder.display()))?;
-        for (path, metric) in self.plots() {
+        let current = Vec::from_iter(self.plots());
+        for path in fs::read_dir(&folder)?.flatten().map(|entry| entry.path()) {
+            if path.extension() == Some("svg".as_ref()) && current.iter().all(|(plot, _)| *plot != path) {
+                fs::remove_file(&path).with_context(|| format!("cannot remove the outdated {}", path.display()))?;
+            }
+        }
+        for (path, metric) in current {
             let points = self.sweep.points.iter().enumerate();
             let points =
                 points.filter_map(|(number, point)| Some((&point.places[..], self.value(number, metric)?))).collect();
