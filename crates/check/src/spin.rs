@@ -48,6 +48,7 @@ fn is_spin(body: &[Instruction], like: &Instruction) -> bool {
     };
     let changes_others =
         |it: &Instruction| ["ds_write", "_store", "s_barrier"].iter().any(|part| it.op.name().contains(part));
-    let is_like = |it: &&Instruction| it.op == like.op && memory_fields(it).offset == memory_fields(like).offset;
+    let form = |it: &Instruction| (it.op, memory_fields(it).offset, memory_fields(it).glc, memory_fields(it).scc);
+    let is_like = |it: &&Instruction| form(it) == form(like);
     !body.iter().any(changes_others) && body.iter().filter(is_like).any(is_fixed)
 }

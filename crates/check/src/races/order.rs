@@ -112,6 +112,13 @@ struct Release {
     flushed: u32,
 }
 
+impl Release {
+    fn orders(&self, earlier: Stamp, observed: &[u32; CHANNELS]) -> bool {
+        let covered = if self.waves >> earlier.wave() & 1 != 0 { self.own } else { self.others };
+        earlier.time() < covered && lanes_of(self.channels).any(|channel| observed[channel] >= self.time)
+    }
+}
+
 /// What is missing between another workgroup's access and ours.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Gap {
@@ -217,21 +224,24 @@ impl Timeline {
         }
     }
 
+    /// Whether word of a sibling's access has come by way of another workgroup, which must have had a turn since.
+    pub fn has_relayed(&self, order: &Order, wave: u8, earlier: Stamp) -> bool {
+        let Some(observed) = &order.waves[usize::from(wave)].observed else { return false };
+        let mut releases = self.releases.get(&order.id).into_iter().flatten();
+        releases.any(|release| release.time < order.resumed && release.orders(earlier, observed))
+    }
+
     /// A plain write must have been written back, and a plain read must not find a stale copy.
     pub fn gap(&self, order: &Order, wave: u8, earlier: Stamp, is_plain_write: bool, is_plain_read: bool) -> Gap {
         let releases = self.releases.get(&self.workgroup_at(earlier.time()));
         let (Some(releases), Some(observed)) = (releases, &order.waves[usize::from(wave)].observed) else {
             return Gap::Flag;
         };
-        let gap = |release: &Release| {
-            let covered = if release.waves >> earlier.wave() & 1 != 0 { release.own } else { release.others };
-            let is_seen = || lanes_of(release.channels).any(|channel| observed[channel] >= release.time);
-            match () {
-                _ if earlier.time() >= covered || !is_seen() => Gap::Flag,
-                _ if is_plain_write && earlier.time() >= release.flushed => Gap::Release,
-                _ if is_plain_read && !order.has_invalidated => Gap::Acquire,
-                _ => Gap::Nothing,
-            }
+        let gap = |release: &Release| match () {
+            _ if !release.orders(earlier, observed) => Gap::Flag,
+            _ if is_plain_write && earlier.time() >= release.flushed => Gap::Release,
+            _ if is_plain_read && !order.has_invalidated => Gap::Acquire,
+            _ => Gap::Nothing,
         };
         releases.iter().map(gap).min().unwrap_or(Gap::Flag)
     }

@@ -328,3 +328,26 @@ template <bool bug> bool run() {
   return equals(total, 36);
 }
 }
+
+PROGRAM(answer_from_another_workgroup) {
+template <bool bug> __global__ void relay(int* out, int* message, int* question, int* answer) {
+  int lane = threadIdx.x % 64;
+  if (blockIdx.x == 1) {
+    while (!__hip_atomic_load(question, __ATOMIC_ACQUIRE, AGENT)) {}
+    __hip_atomic_store(answer, 1, __ATOMIC_RELEASE, AGENT);
+  } else if (threadIdx.x < 64) {
+    message[lane] = lane + 1;  // <- other
+    if (!bug) __hip_atomic_store(question, 1, __ATOMIC_RELEASE, AGENT);
+  } else {
+    if (bug) __hip_atomic_store(question, 1, __ATOMIC_RELEASE, AGENT);
+    while (!__hip_atomic_load(answer, __ATOMIC_ACQUIRE, AGENT)) {}
+    int value = message[lane];  // <- global-race
+    out[lane] = value - 1;
+  }
+}
+template <bool bug> bool run() {
+  int* out = unwritten(64);
+  relay<bug><<<2, 128>>>(out, zeros(64), zeros(1), zeros(1));
+  return holds(out, 64, identity);
+}
+}
