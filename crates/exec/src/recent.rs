@@ -87,6 +87,14 @@ impl RecentCode {
         is_current
     }
 
+    /// If that fails, the last compilation stays.
+    #[cold]
+    pub fn compile_again(&mut self, routine: &Arc<Routine>, ledger: &mut Ledger) {
+        _ = self.shared.natives.compile(routine);
+        ledger.forgive();
+        self.distrust();
+    }
+
     /// Compiles the code that a wave is at, if the ledger allows. What cannot be compiled is not tried again.
     #[cold]
     pub fn compile(&mut self, wave: &Wave, ledger: &mut Ledger, memory: &mut Memory) {

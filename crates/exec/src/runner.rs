@@ -147,6 +147,9 @@ impl<'a> Slice<'a> {
             self.surcharge += block.surcharge;
             conclude(flow, block, number, wave, &mut self.env, id)?;
             self.instructions += 1;
+            if let Some(routine) = native.as_ref().and_then(|native| native.routine.due_after(number as u64 + 1)) {
+                code.compile_again(&routine, ledger);
+            }
             return Ok(flow);
         };
         let state = |wave: &Wave| (wave.pc, wave.mode, wave.status, wave.cursor.is_none());
@@ -159,9 +162,7 @@ impl<'a> Slice<'a> {
             &mut self.env,
             budget,
         );
-        if outcome.misses == 0 || !native.routine.is_learning() {
-            ledger.note_compiled(&outcome);
-        }
+        ledger.note_compiled(&outcome);
         let Outcome { wave, stop, instructions, surcharge, misses, .. } = outcome;
         *turn = first + wave;
         self.instructions += instructions;
@@ -175,11 +176,8 @@ impl<'a> Slice<'a> {
             None if waves[*turn].status == Status::Running => Flow::Jump,
             None => Flow::Barrier,
         };
-        if misses > 0 && native.routine.note_misses(misses) {
-            let routine = native.routine.clone();
-            // If it cannot be, the last compilation stays.
-            _ = code.shared.natives.compile(&routine);
-            code.distrust();
+        if let Some(routine) = native.routine.due_after(misses) {
+            code.compile_again(&routine, ledger);
         }
         Ok(flow)
     }

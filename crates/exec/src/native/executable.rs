@@ -58,7 +58,9 @@ pub(crate) struct Outcome {
     pub surcharge: u64,
     /// Instructions that have host code, or could have, and that the handlers ran.
     pub misses: u64,
-    /// Those that have none.
+    /// In how many runs.
+    pub fallbacks: u64,
+    /// Instructions that have no host code.
     pub calls: u64,
 }
 
@@ -69,6 +71,7 @@ struct Caller<'a, 'e> {
     env: &'a mut Env<'e>,
     stop: (Flow, usize),
     misses: u64,
+    fallbacks: u64,
     calls: u64,
     panic: Option<Box<dyn Any + Send>>,
 }
@@ -90,8 +93,17 @@ impl Native {
         (frame.running, frame.released) = (count as u32, if all { count as u32 } else { 0 });
         let (pointer, start) = (ptr::from_mut(frame), self.code.start.as_ptr());
         let stop = (Flow::Next, 0);
-        let mut caller =
-            Caller { routine, frame: pointer, waves: waves.as_mut_ptr(), env, stop, misses: 0, calls: 0, panic: None };
+        let mut caller = Caller {
+            routine,
+            frame: pointer,
+            waves: waves.as_mut_ptr(),
+            env,
+            stop,
+            misses: 0,
+            fallbacks: 0,
+            calls: 0,
+            panic: None,
+        };
         // SAFETY: the code was compiled for waves with these registers, on a host that has its instructions. Beyond
         // them and the frame it touches only what it has checked against the frame's windows. The pointers come from
         // references that nothing else uses meanwhile, but the callback.
@@ -132,6 +144,7 @@ impl Native {
             instructions,
             surcharge: frame.surcharge,
             misses: caller.misses,
+            fallbacks: caller.fallbacks,
             calls: caller.calls,
         }
     }
@@ -194,6 +207,7 @@ impl Caller<'_, '_> {
             is_stale.store(true, Relaxed);
         }
         self.misses += steps.len() as u64;
+        self.fallbacks += 1;
         goes_on
     }
 }

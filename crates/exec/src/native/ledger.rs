@@ -6,6 +6,9 @@ use super::discover::MAX_INSTRUCTIONS;
 /// Compiling an instruction takes about as long as interpreting so many.
 const PRICE: u64 = 256;
 const HIGHEST_PRICE: u64 = PRICE * MAX_INSTRUCTIONS as u64;
+/// What it costs, in the same unit, to enter generated code, and for a segment to call back.
+const ENTRY: u64 = 6;
+const FALLBACK: u64 = 12;
 /// When generated code has lost this many instructions to the interpreter, the interpreter gets a long turn.
 const MAX_DEBT: u64 = 1 << 17;
 const REST: u64 = 1 << 22;
@@ -30,11 +33,16 @@ impl Ledger {
     /// A miss costs about three interpreted instructions, and a call one and a half.
     #[inline(always)]
     pub fn note_compiled(&mut self, outcome: &Outcome) {
-        let cost = 3 * outcome.misses + 3 * outcome.calls / 2;
+        let cost = ENTRY + FALLBACK * outcome.fallbacks + 3 * outcome.misses + 3 * outcome.calls / 2;
         self.debt = (self.debt + cost).saturating_sub(outcome.instructions + outcome.surcharge);
         if self.debt > MAX_DEBT {
             (self.debt, self.rest) = (0, REST);
         }
+    }
+
+    /// The code has changed, and may do better.
+    pub fn forgive(&mut self) {
+        (self.debt, self.rest) = (0, 0);
     }
 
     #[inline(always)]
@@ -63,7 +71,7 @@ mod tests {
     use super::*;
 
     fn outcome(instructions: u64, misses: u64) -> Outcome {
-        Outcome { wave: 0, stop: None, instructions, surcharge: 0, misses, calls: 0 }
+        Outcome { wave: 0, stop: None, instructions, surcharge: 0, misses, fallbacks: 0, calls: 0 }
     }
 
     #[test]
@@ -88,5 +96,14 @@ mod tests {
         assert!(ledger.is_resting());
         ledger.note_interpreted(REST);
         assert!(!ledger.is_resting());
+    }
+
+    #[test]
+    fn short_runs_and_short_misses_are_charged_for_their_overhead() {
+        for outcome in [outcome(3, 0), Outcome { fallbacks: 100, ..outcome(1100, 400) }] {
+            let mut ledger = Ledger::default();
+            (0..100_000).for_each(|_| ledger.note_compiled(&outcome));
+            assert!(ledger.is_resting());
+        }
     }
 }

@@ -102,18 +102,15 @@ impl Routine {
     /// Until this is called, nobody is told to compile again, so an older compilation cannot replace a newer one.
     fn renew_credit(&self) {
         let earlier = self.compilations.fetch_add(1, Relaxed);
-        self.credit.store((16 * self.block.steps.len() as u64 + 1024) << (2 * earlier).min(12), Relaxed);
+        self.credit.store((16 * self.block.steps.len() as u64 + 1024) << (2 * earlier).min(6), Relaxed);
     }
 
-    /// Says, to one caller, that it is time to compile again.
-    pub fn note_misses(&self, instructions: u64) -> bool {
+    /// Takes note of instructions that the handlers ran. Gives itself, to one caller, when it is time to compile again.
+    #[inline(always)]
+    pub fn due_after(self: &Arc<Self>, instructions: u64) -> Option<Arc<Self>> {
         let spend = |credit: u64| (credit > 0).then(|| credit.saturating_sub(instructions));
-        self.is_learning() && self.credit.try_update(Relaxed, Relaxed, spend).is_ok_and(|it| it <= instructions)
-    }
-
-    /// Whether its misses will be mended by compiling again.
-    pub fn is_learning(&self) -> bool {
-        self.is_stale.load(Relaxed)
+        let is_spent = || self.credit.try_update(Relaxed, Relaxed, spend).is_ok_and(|it| it <= instructions);
+        (instructions > 0 && self.is_stale.load(Relaxed) && is_spent()).then(|| self.clone())
     }
 
     /// Whether memory still holds this code.
