@@ -23,7 +23,6 @@ fn nothing_is_replaced_unless_it_is_a_recording_and_that_is_asked_for() {
     for name in ["..", "../up", "/tmp/x", "a/b"] {
         assert_has(&refuse(&format!("-n {name}")), "-p");
     }
-    assert_has(&refuse(""), "--name");
     assert_has(&refuse("-n old --gpu mi50"), "gfx906");
     assert_eq!(place.list("."), ["deep", "demos"]);
 

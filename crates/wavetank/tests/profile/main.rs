@@ -1,5 +1,6 @@
 //! `wavetank profile`, and `--profile`. Times are the model's business, so these assert counts and relations.
 
+mod conventions;
 mod direct;
 mod folders;
 mod programs;
