@@ -20,6 +20,7 @@ pub(crate) const MAX_STORED_ROWS: usize = 36;
 pub(crate) const MAX_MASKS: usize = 8;
 pub(crate) const MAX_INTERLEAVING: usize = 8;
 pub(crate) const SPILL_SLOTS: usize = 1024;
+pub(crate) const WARY_SEGMENTS: usize = 256;
 const WINDOWS: usize = 4096;
 const MAX_WAVES: usize = 16;
 
@@ -80,6 +81,8 @@ pub struct Frame {
     pub(crate) sink_address: usize,
     pub(crate) sink: [u64; 2],
     pub(crate) masks: [u64; MAX_MASKS],
+    /// For how many more runs each segment assumes nothing of its operands. Those with distant numbers share a count.
+    pub(crate) wariness: [u8; WARY_SEGMENTS],
     pub(crate) vectors: Vectors,
     /// Those with odd numbers must be writable.
     pub(crate) windows: [Window; WINDOWS],
@@ -123,6 +126,7 @@ impl Frame {
             sink_address: 0,
             sink: [0; _],
             masks: [0; _],
+            wariness: [0; _],
             vectors: Vectors { kept: [[0; _]; _], spills: [[0; _]; _] },
             windows: [Window::default(); _],
             opened: 0,

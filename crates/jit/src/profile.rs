@@ -45,6 +45,7 @@ pub struct Profile {
     patterns: Box<[AtomicU8]>,
     /// One for each root.
     strides: Box<[AtomicU32]>,
+    pub(crate) expects_anything: bool,
 }
 
 impl Profile {
@@ -53,7 +54,7 @@ impl Profile {
         let cells = |count| (0..count).map(|_| AtomicU8::new(if expects_anything { 3 } else { 0 })).collect();
         let patterns = cells(2 * plan.sites);
         let strides = plan.tasks.iter().flat_map(|task| &task.roots).map(|_| AtomicU32::new(UNSEEN)).collect();
-        Profile { masks: cells(plan.tasks.len()), patterns, strides }
+        Profile { masks: cells(plan.tasks.len()), patterns, strides, expects_anything }
     }
 
     /// Takes note of a task that has called back, and says whether that taught anything.

@@ -42,8 +42,8 @@ pub(crate) fn log2(x: f32) -> f32 {
     let exponent = x.exponent() - 127 + i32::from(is_high);
     // ln m = 2 atanh((m - 1) / (m + 1))
     let ratio = (mantissa - 1.0) / (mantissa + 1.0);
-    let series = (0..6).rev().fold(0.0, |sum, term| sum * (ratio * ratio) + 1.0 / f64::from(2 * term + 1));
-    let logarithm = (f64::from(exponent) + 2.0 * LOG2_E * ratio * series) as f32;
+    let series = (0..6).rev().fold(0.0, |sum, term| (ratio * ratio).mul_add(sum, 1.0 / f64::from(2 * term + 1)));
+    let logarithm = (2.0 * LOG2_E * ratio).mul_add(series, f64::from(exponent)) as f32;
     let positive = if x == f32::INFINITY { x } else { logarithm };
     let otherwise = if x == 0.0 { f32::NEG_INFINITY } else { f32::NAN };
     if x > 0.0 { positive } else { otherwise }

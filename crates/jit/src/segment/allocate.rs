@@ -330,6 +330,7 @@ impl Allocator<'_> {
                 code.unary(avx::TEST, source, source);
                 code.jump_if(Condition::NotZero, if is_misshapen { around.misshapen } else { around.fallback });
             }
+            Effect::Reach(_) => {}
         }
     }
 }

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::stores::Store;
 use super::{Version, accesses};
 use crate::frame::MAX_GUARDS;
 use crate::graph::{Graph, Id, Node, Place, Value};
-use crate::layout::EXEC;
 use crate::profile::Pattern;
 use crate::vector::host::Dwords;
+use crate::vector::usual;
 use crate::{Access, Arithmetic, Set, Transfer, VectorOp, vector};
 
 #[derive(Clone, Copy)]
@@ -22,17 +22,19 @@ pub(super) enum Effect {
     Store(Place, usize, Id),
     /// Puts it in one of the frame's rows, for a later loop.
     Keep(usize, Id),
-    /// Leaves the segment to the handlers.
+    /// Leaves the loop, for a slower way.
     Fail {
         if_any: Id,
         is_misshapen: bool,
     },
+    /// Only has it computed at this point, so that its operands need not wait.
+    Reach(Id),
 }
 
 impl Effect {
     pub fn operand(self) -> Id {
         use Effect::*;
-        let (Row(_, id) | Mask(_, id) | Store(_, _, id) | Keep(_, id) | Fail { if_any: id, .. }) = self;
+        let (Row(_, id) | Mask(_, id) | Store(_, _, id) | Keep(_, id) | Reach(id) | Fail { if_any: id, .. }) = self;
         id
     }
 }
@@ -48,6 +50,8 @@ pub(super) struct Body<'g> {
     pub stores: Vec<Store>,
     /// The guards through which the loop itself reaches memory.
     pub touched: Vec<usize>,
+    /// Whether some of it would be shorter for usual operands.
+    pub has_shortcuts: bool,
 }
 
 /// Values have the time at which they are best stored.
@@ -58,13 +62,17 @@ struct Tracer<'g, 'v> {
     masks: BTreeMap<u8, (usize, Value<'g>)>,
     effects: Vec<((usize, u16), Effect)>,
     kept_rows: usize,
+    may_assume: bool,
+    assumptions: Vec<Value<'g>>,
     body: Body<'g>,
 }
 
 impl<'g> Body<'g> {
-    pub fn new(graph: &'g Graph, version: &Version) -> Body<'g> {
-        let (rows, masks, effects, body) = Default::default();
-        let mut tracer = Tracer { graph, version, rows, masks, effects, kept_rows: MAX_GUARDS, body };
+    /// One that `may_assume` usual operands fails, before any other effect, if they are not.
+    pub fn new(graph: &'g Graph, version: &Version, may_assume: bool) -> Body<'g> {
+        let (rows, masks, effects, assumptions, body) = Default::default();
+        let mut tracer =
+            Tracer { graph, version, rows, masks, effects, kept_rows: MAX_GUARDS, may_assume, assumptions, body };
         let mut guards = version.task.guard_of_access.iter();
         for (time, op) in version.task.steps.iter().flat_map(|&step| version.plan.steps[step].vector_ops()).enumerate()
         {
@@ -90,7 +98,9 @@ impl<'g> Tracer<'g, '_> {
 
     fn compute(&mut self, time: usize, arithmetic: &Arithmetic) {
         let sources = vector::sources(self.graph, arithmetic, |row| self.row(row), |slot| self.mask(slot));
-        let outcome = vector::compute(arithmetic, sources).expect("a plan has only what is supported");
+        let usual = usual::compute(arithmetic, sources, &mut self.assumptions).filter(|_| self.may_assume);
+        let outcome =
+            usual.or_else(|| vector::compute(arithmetic, sources)).expect("a plan has only what is supported");
         let dwords = [outcome.value.low, outcome.value.high].map(|value| (time, value));
         self.rows.extend((arithmetic.dst..arithmetic.dst + arithmetic.dwords).zip(dwords));
         self.masks.extend(arithmetic.mask_dst.map(|slot| (slot, (time, outcome.mask))));
@@ -138,11 +148,23 @@ impl<'g> Tracer<'g, '_> {
         }
     }
 
+    fn test_assumptions(&self) -> Vec<Effect> {
+        let (mut seen, mut effects, mut greatest) = (HashSet::default(), Vec::new(), self.graph.splat(usual::LIMIT));
+        let holds = |assumption: &Value| assumption.constant().is_some_and(|number| number <= usual::LIMIT);
+        for &assumption in self.assumptions.iter().filter(|it| self.may_assume && !holds(it) && seen.insert(it.id)) {
+            greatest = greatest.greatest(assumption, false);
+            effects.push(Effect::Reach(greatest.id));
+        }
+        let if_any = ((greatest ^ usual::LIMIT) & self.version.active(self.graph)).id;
+        effects.extend((!effects.is_empty()).then_some(Effect::Fail { if_any, is_misshapen: false }));
+        effects
+    }
+
     fn finish(mut self) -> Body<'g> {
         let (graph, live) = (self.graph, self.version.task.live);
         for (&row, &(time, mut value)) in self.rows.iter().filter(|(row, _)| live.active.has_row(**row)) {
             if !self.version.is_whole && live.inactive.has_row(row) {
-                value = graph.add(Node::MaskByte(EXEC)).expand().select(value, graph.add(Node::Row(row)));
+                value = self.version.active(graph).select(value, graph.add(Node::Row(row)));
             }
             self.effects.push(((time, row), Effect::Row(row, value.id)));
         }
@@ -150,7 +172,8 @@ impl<'g> Tracer<'g, '_> {
         let masks = self.masks.values().enumerate();
         self.effects.extend(masks.map(|(number, (time, mask))| ((*time, 0), Effect::Mask(number, mask.signs().id))));
         self.effects.sort_by_key(|(order, _)| *order);
-        let effects = self.effects.into_iter().map(|(_, effect)| effect).collect();
-        Body { effects, masks: self.masks.into_keys().collect(), ..self.body }
+        let effects = self.test_assumptions().into_iter().chain(self.effects.iter().map(|(_, it)| *it)).collect();
+        let has_shortcuts = !self.assumptions.is_empty();
+        Body { effects, has_shortcuts, masks: self.masks.into_keys().collect(), ..self.body }
     }
 }

@@ -5,7 +5,6 @@
 use super::Version;
 use super::body::Effect;
 use crate::graph::{Graph, Node, Value};
-use crate::layout::EXEC;
 use crate::plan::Guard;
 use crate::profile::Pattern;
 use crate::vector::host::{Dwords, SIGN};
@@ -13,7 +12,7 @@ use crate::x86::avx;
 use crate::{Address, Scalar};
 
 pub(super) fn checks<'g>(graph: &'g Graph, version: &Version, addresses: &[Dwords<'g>]) -> Vec<Effect> {
-    let active = if version.is_whole { graph.splat(u32::MAX) } else { graph.add(Node::MaskByte(EXEC)).expand() };
+    let active = version.active(graph);
     let (mut effects, mut errors, mut doubts) = (Vec::new(), graph.splat(0), graph.splat(0));
     for (number, (guard, &address)) in version.task.guards.iter().zip(addresses).enumerate() {
         let (offsets, strays) = locate(guard, address);

@@ -66,7 +66,7 @@ impl Schedule {
                     works.push(Work::Compute(id));
                 }
             }
-            works.push(Work::Effect(effect));
+            works.extend((!matches!(effect, Effect::Reach(_))).then_some(Work::Effect(effect)));
         }
 
         let (mut waits, mut waiting, mut pressure, mut depth) = (vec![false; nodes.len()], 0, 0, 0);
@@ -97,11 +97,7 @@ impl Schedule {
         let length = self.works.len();
         let is_a_chain = length > HOST_WINDOW && 8 * self.depth > length;
         let pays = |groups: usize| match is_a_chain {
-            true => {
-                groups <= 4
-                    && (groups == 2 || 4 * self.depth > length)
-                    && groups * self.pressure <= REGISTERS * if groups == 4 { 4 } else { 2 }
-            }
+            true => groups <= 4 && (groups == 2 || 4 * self.depth > length) && groups * self.pressure <= 4 * REGISTERS,
             false => groups * self.pressure <= REGISTERS && groups / 2 * length < LONG_ENOUGH,
         };
         let most = if is_whole { MAX_INTERLEAVING } else { 2 };

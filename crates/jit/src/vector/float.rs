@@ -10,11 +10,11 @@ use super::host::{Dwords, Qwords, SIGN, is};
 use crate::graph::Value;
 use crate::x86::Vex;
 
-const EXPONENT: u32 = 0xff << 23;
+pub(super) const EXPONENT: u32 = 0xff << 23;
 const QUIET: u32 = 1 << 22;
 const DEFAULT_NAN: u32 = 0xffc0_0000;
 const FROM_INTEGER: Vex = Vex::new(0, 1, 0x5b);
-const TO_INTEGER: Vex = Vex::new(2, 1, 0x5b);
+pub(super) const TO_INTEGER: Vex = Vex::new(2, 1, 0x5b);
 const DOUBLE_FROM_INTEGER: Vex = Vex::new(2, 1, 0xe6);
 const WIDEN: Vex = Vex::new(0, 1, 0x5a);
 const NARROW: Vex = Vex::new(1, 1, 0x5a);
@@ -103,7 +103,7 @@ const fn two_to(power: i32) -> f32 {
     f32::from_bits(((power + 127) as u32) << 23)
 }
 
-fn power_of_two(power: Value) -> Value {
+pub(super) fn power_of_two(power: Value) -> Value {
     (power + 127) << 23
 }
 
@@ -111,7 +111,7 @@ fn is_nan(value: Value) -> Value {
     value.is(is::UNORDERED, value)
 }
 
-fn exponent(value: Value) -> Value {
+pub(super) fn exponent(value: Value) -> Value {
     value << 1 >> 24
 }
 
@@ -119,10 +119,14 @@ pub(super) fn flush(value: Value) -> Value {
     value.without((value & EXPONENT).equals(0) >> 1)
 }
 
-fn extreme<'g>(which: Float, is_ieee: bool, a: Value<'g>, b: Value<'g>) -> Value<'g> {
+/// Both orders are needed to tell the two zeros apart.
+pub(super) fn extreme_of_numbers<'g>(which: Float, a: Value<'g>, b: Value<'g>) -> Value<'g> {
     let (one, other) = (a.float(which, b), b.float(which, a));
-    let number = if matches!(which, Least) { one | other } else { one & other };
-    let chosen = is_nan(a).select(b, is_nan(b).select(a, number));
+    if matches!(which, Least) { one | other } else { one & other }
+}
+
+fn extreme<'g>(which: Float, is_ieee: bool, a: Value<'g>, b: Value<'g>) -> Value<'g> {
+    let chosen = is_nan(a).select(b, is_nan(b).select(a, extreme_of_numbers(which, a, b)));
     let unless_signalling = |chosen, it: Value<'g>| is_nan(it).without(it << 9).select(it | QUIET, chosen);
     if is_ieee { [b, a].into_iter().fold(chosen, unless_signalling) } else { chosen }
 }
@@ -148,7 +152,7 @@ fn ldexp<'g>(value: Value<'g>, power: Value<'g>) -> Value<'g> {
     [first, second, last].into_iter().fold(value, |value, field| value.float(Multiply, field << 23))
 }
 
-fn log2<'g>(x: Value<'g>) -> Value<'g> {
+pub(super) fn log2_of_normal<'g>(x: Value<'g>) -> Value<'g> {
     let mantissa = x & 0x7f_ffff | 127 << 23;
     let is_high = mantissa.is(is::GREATER, SQRT_2 as f32);
     let mantissa = Qwords::widen(mantissa + (is_high << 23), WIDEN);
@@ -157,11 +161,15 @@ fn log2<'g>(x: Value<'g>) -> Value<'g> {
         let constant = |value: f64| Qwords::constant(x, value).0[0];
         let apply = |a: Value<'g>, operation, b| a.float_as(true, operation, b);
         let ratio = apply(apply(mantissa, Subtract, constant(1.0)), Divide, apply(mantissa, Add, constant(1.0)));
-        let step = |sum, term| apply(apply(sum, Multiply, apply(ratio, Multiply, ratio)), Add, term);
+        let step = |sum, term| apply(ratio, Multiply, ratio).fma_as(true, sum, term);
         let series = (0..6).rev().map(|term| constant(1.0 / f64::from(2 * term + 1))).reduce(step).unwrap_or(ratio);
-        apply(power, Add, apply(apply(constant(2.0 * LOG2_E), Multiply, ratio), Multiply, series))
+        apply(ratio, Multiply, constant(2.0 * LOG2_E)).fma_as(true, series, power)
     });
-    let number = exponent(x).equals(255).select(x, logarithm.narrow(NARROW));
+    logarithm.narrow(NARROW)
+}
+
+fn log2(x: Value) -> Value {
+    let number = exponent(x).equals(255).select(x, log2_of_normal(x));
     is_nan(x).select(x | QUIET, exponent(x).equals(0).select(f32::NEG_INFINITY, x.select(DEFAULT_NAN, number)))
 }
 
@@ -172,16 +180,19 @@ fn rsq(x: Value) -> Value {
     is_nan(residual).select(estimate, estimate.float(Multiply, 0.5).fma(residual, estimate))
 }
 
-fn exp2(x: Value) -> Value {
+pub(super) fn exp2_near_zero(x: Value) -> Value {
     let terms = (1..8).scan(1.0, |term, power| {
         *term = *term * LN_2 / f64::from(power);
         Some(*term as f32)
     });
     let terms = Vec::from_iter(std::iter::once(1.0).chain(terms));
+    terms[..7].iter().rev().fold(x.like(terms[7]), |sum, &term| x.fma(sum, term))
+}
+
+fn exp2(x: Value) -> Value {
     let bounded = x.float(Greatest, -126.0).float(Least, 128.0);
     let whole = bounded.round_as(false, 0);
-    let part = bounded.float(Subtract, whole);
-    let mantissa = terms[..7].iter().rev().fold(x.like(terms[7]), |sum, &term| sum.fma(part, term));
+    let mantissa = exp2_near_zero(bounded.float(Subtract, whole));
     let scaled = mantissa.float(Multiply, power_of_two(whole.float(Least, 127.0).unary(TO_INTEGER, None)));
     let scaled = whole.is(is::GREATER, 127.0).select(scaled.float(Add, scaled), scaled);
     is_nan(x).select(x | QUIET, scaled.without(x.is(is::LESS, -126.0)))

@@ -71,6 +71,7 @@ pub(crate) mod is {
     pub const EQUAL: u8 = 0;
     pub const LESS: u8 = 1;
     pub const UNORDERED: u8 = 3;
+    pub const NOT_LESS: u8 = 5;
     pub const ORDERED: u8 = 7;
     pub const AT_LEAST: u8 = 13;
     pub const GREATER: u8 = 14;

@@ -4,6 +4,7 @@ mod compare;
 mod float;
 pub(crate) mod host;
 mod integer;
+pub(crate) mod usual;
 
 use self::host::Dwords;
 use crate::graph::{Form, Graph, Node, Value};

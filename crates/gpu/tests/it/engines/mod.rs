@@ -167,6 +167,44 @@ fn each_form_of_each_instruction_gives_the_handlers_bits() {
     }
 }
 
+/// Generated code has shorter ways for these while a wave's operands are all of usual size, which random ones never are.
+#[test]
+fn shortcuts_for_usual_operands_give_the_handlers_bits_at_every_pair_of_exponents() {
+    let Some(bench) = Bench::new("mi300x", &[]) else { return };
+    let (mut runners, cache) = bench.runners(Engine::Eager);
+    // v1 and v2 get the round's two exponents, and v3 the second as a signed number.
+    let operands = |signs: u32| {
+        format!(
+            "s_and_b32 s13, s20, 0xff; s_lshr_b32 s14, s20, 8; v_mov_b32 v3, s14; v_subrev_u32 v3, 128, v3;
+             v_and_b32 v1, {signs:#x}, v1; v_lshl_or_b32 v1, s13, 23, v1; v_and_b32 v2, {signs:#x}, v2; v_lshl_or_b32 v2, s14, 23, v2"
+        )
+    };
+    let division = "v_div_scale_f32 v4, s[0:1], v2, v2, v1; v_div_scale_f32 v5, vcc, v1, v2, v1; v_rcp_f32 v6, v4;
+        v_mul_f32 v7, v5, v6; v_fma_f32 v0, -v4, v7, v5; v_div_fmas_f32 v0, v0, v6, v7; v_div_fixup_f32 v0, v0, v2, v1";
+    let bodies = [
+        "v_frexp_mant_f32 v4, v1; v_frexp_exp_i32_f32 v5, v1",
+        "v_sub_u32 v4, 0, v3; v_ldexp_f32 v4, v1, v4",
+        "v_rcp_f32 v4, v1; v_frexp_mant_f32 v5, v2; v_rcp_f32 v5, v5",
+        "v_exp_f32 v4, v1",
+        "v_cvt_f32_i32 v4, v3; v_add_f32 v4, v4, v1; v_exp_f32 v4, v4",
+        "v_log_f32 v4, v1; v_frexp_mant_f32 v5, v1",
+        "v_min_f32 v4, v1, v2; v_max3_f32 v5, v1, v2, 0; v_max_f32 v6, v1, -v1",
+        "v_div_scale_f32 v4, vcc, v0, v2, v1",
+        "v_cmp_eq_u32 vcc, 0, v3; v_div_fmas_f32 v4, v1, v2, v1",
+        "v_div_fixup_f32 v4, v0, v2, v1",
+        division,
+    ];
+    // This gains so much that a segment with it always takes its shortcuts.
+    let bait = "v_cvt_f32_i32 v8, v3; v_max3_f32 v8, v8, 1.0, 2.0";
+    for body in bodies {
+        for (signs, lanes) in [(0x7f_ffff, "-1"), (0x807f_ffff, "-1"), (0x8000_0001, "0x3cf00f01")] {
+            let body = [operands(signs), format!("s_mov_b64 exec, {lanes}"), body.into(), bait.into()];
+            bench.compare(&mut runners, body.map(|it| vec![it]).into(), 1 << 16, u32::MAX);
+        }
+    }
+    assert!(is_compiled(&cache));
+}
+
 /// `WAVETANK_SEQUENCES` asks for more of them.
 fn compare_sequences(engine: Engine, rounds: u32, quick: u64) {
     let Some(bench) = Bench::new("mi300x", &[]) else { return };
