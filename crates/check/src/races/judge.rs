@@ -177,8 +177,7 @@ impl<'a, 's, 'w, 'm> Judge<'a, 's, 'w, 'm> {
             )
         });
         let scope = if is_sibling { Scope::Workgroup } else { Scope::Device };
-        let has_seen = || self.order.has_seen(wave, stamp) || self.timeline.has_relayed(self.order, wave, stamp);
-        if gap.map_or_else(has_seen, |gap| gap == Gap::Nothing) {
+        if gap.map_or_else(|| self.order.has_seen(wave, stamp), |gap| gap == Gap::Nothing) {
             Verdict::Ordered
         } else if !theirs.writes && !self.writes || self.allows(ours, theirs, scope) || self.allows(theirs, ours, scope)
         {

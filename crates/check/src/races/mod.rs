@@ -114,6 +114,7 @@ impl Races {
         let is_write = site.atomic.is_some() || site.work != Work::ScalarLoad && access.is_write();
         if site.scope == Scope::Device && site.instruction.dst != Operand::None {
             self.timeline.observe(order, wave, Channels::of(pieces));
+            self.timeline.listen(order, wave, pieces, is_flag(pieces));
         }
         // Before CDNA3, an atomic store is a plain one.
         let may_be_atomic = is_write && !step.isa.is_cdna3_or_later() && access.bytes() <= 8;
@@ -139,6 +140,9 @@ impl Races {
         let may_release = order.note_write(wave);
         if site.scope == Scope::Device || may_be_atomic && (may_release || is_flag(pieces)) {
             self.timeline.publish(order, wave, Channels::of(pieces));
+            if is_flag(pieces) {
+                self.timeline.signal(order, wave, pieces);
+            }
         } else if is_flag(pieces) {
             self.timeline.tick();
         }

@@ -14,6 +14,8 @@ const WAVES: usize = 16;
 const CHANNELS: usize = 64;
 /// Of one workgroup. Beyond this, the oldest two become one that orders all that either did.
 const MAX_RELEASES: usize = 16;
+/// Of one workgroup, since its last barrier. Beyond this, the oldest is forgotten.
+const MAX_SIGNALS: usize = 64;
 /// More ticks than a turn can make.
 const TIME_TO_SPARE: u32 = 1 << 20;
 /// How many more turns than workgroups are remembered.
@@ -54,10 +56,20 @@ impl WaveOrder {
     }
 }
 
+/// A wave's last write to a flag, for siblings that hear of it by way of another workgroup.
+struct Signal {
+    wave: u8,
+    qword: u64,
+    channels: Channels,
+    time: u32,
+    vouches_for: [u32; WAVES],
+}
+
 #[derive(Default)]
 pub(crate) struct Order {
     id: [u32; 3],
     waves: Vec<WaveOrder>,
+    signals: Vec<Signal>,
     /// When the workgroup last took over, and when it last left a barrier.
     pub(super) resumed: u32,
     pub(super) barrier: u32,
@@ -72,6 +84,7 @@ pub(crate) struct Order {
 impl Order {
     pub(super) fn forget(&mut self) {
         self.waves.fill(WaveOrder::default());
+        self.signals.clear();
         (self.resumed, self.barrier, self.flushed) = (0, 0, 0);
     }
 
@@ -110,13 +123,6 @@ struct Release {
     own: u32,
     others: u32,
     flushed: u32,
-}
-
-impl Release {
-    fn orders(&self, earlier: Stamp, observed: &[u32; CHANNELS]) -> bool {
-        let covered = if self.waves >> earlier.wave() & 1 != 0 { self.own } else { self.others };
-        earlier.time() < covered && lanes_of(self.channels).any(|channel| observed[channel] >= self.time)
-    }
 }
 
 /// What is missing between another workgroup's access and ours.
@@ -185,6 +191,7 @@ impl Timeline {
 
     pub fn leave_barrier(&mut self, order: &mut Order) {
         order.barrier = self.tick();
+        order.signals.clear();
         let mut observed = order.waves.iter().filter_map(|wave| wave.observed.as_deref());
         if let Some(mut all) = observed.next().copied() {
             observed.for_each(|other| join(&mut all, other));
@@ -224,11 +231,30 @@ impl Timeline {
         }
     }
 
-    /// Whether word of a sibling's access has come by way of another workgroup, which must have had a turn since.
-    pub fn has_relayed(&self, order: &Order, wave: u8, earlier: Stamp) -> bool {
-        let Some(observed) = &order.waves[usize::from(wave)].observed else { return false };
-        let mut releases = self.releases.get(&order.id).into_iter().flatten();
-        releases.any(|release| release.time < order.resumed && release.orders(earlier, observed))
+    /// The wave has just published these pieces, which are all in one place.
+    pub fn signal(&self, order: &mut Order, wave: u8, pieces: &[Piece]) {
+        let (qword, mut vouches_for) = (pieces[0].word / 2, order.waves[usize::from(wave)].relayed);
+        vouches_for[usize::from(wave)] = self.now;
+        order.signals.retain(|signal| (signal.wave, signal.qword) != (wave, qword));
+        if order.signals.len() == MAX_SIGNALS {
+            order.signals.remove(0);
+        }
+        order.signals.push(Signal { wave, qword, channels: Channels::of(&pieces[..1]), time: self.now, vouches_for });
+    }
+
+    /// Once another workgroup has had a turn, it may have replaced a signal's record, or answered it with another flag.
+    pub fn listen(&self, order: &mut Order, wave: u8, pieces: &[Piece], is_flag: bool) {
+        let is_answered = |signal: &Signal| {
+            let passed_on = lanes_of(Channels::of(pieces).0).filter_map(|channel| self.passed_on.get(channel));
+            { passed_on }.any(|observed| lanes_of(signal.channels.0).any(|channel| observed[channel] >= signal.time))
+        };
+        let ours = &mut order.waves[usize::from(wave)];
+        for signal in order.signals.iter().take_while(|signal| signal.time < order.resumed) {
+            if pieces.iter().any(|piece| piece.word / 2 == signal.qword) || is_flag && is_answered(signal) {
+                join(&mut ours.siblings, &signal.vouches_for);
+                join(&mut ours.relayed, &signal.vouches_for);
+            }
+        }
     }
 
     /// A plain write must have been written back, and a plain read must not find a stale copy.
@@ -237,11 +263,15 @@ impl Timeline {
         let (Some(releases), Some(observed)) = (releases, &order.waves[usize::from(wave)].observed) else {
             return Gap::Flag;
         };
-        let gap = |release: &Release| match () {
-            _ if !release.orders(earlier, observed) => Gap::Flag,
-            _ if is_plain_write && earlier.time() >= release.flushed => Gap::Release,
-            _ if is_plain_read && !order.has_invalidated => Gap::Acquire,
-            _ => Gap::Nothing,
+        let gap = |release: &Release| {
+            let covered = if release.waves >> earlier.wave() & 1 != 0 { release.own } else { release.others };
+            let is_seen = || lanes_of(release.channels).any(|channel| observed[channel] >= release.time);
+            match () {
+                _ if earlier.time() >= covered || !is_seen() => Gap::Flag,
+                _ if is_plain_write && earlier.time() >= release.flushed => Gap::Release,
+                _ if is_plain_read && !order.has_invalidated => Gap::Acquire,
+                _ => Gap::Nothing,
+            }
         };
         releases.iter().map(gap).min().unwrap_or(Gap::Flag)
     }

@@ -205,6 +205,23 @@ fn shortcuts_for_usual_operands_give_the_handlers_bits_at_every_pair_of_exponent
     assert!(is_compiled(&cache));
 }
 
+/// One lane, another in each round, is unusual. A group that ran twice would divide twice.
+#[test]
+fn the_full_loop_takes_over_from_the_shortcuts_at_any_group() {
+    for mode in [&[][..], &["float_denorm_mode_32 0", "ieee_mode 0"]] {
+        let Some(bench) = Bench::new("mi300x", mode) else { return };
+        let (mut runners, _) = bench.runners(Engine::Eager);
+        for lanes in ["-1", "0xbcf00f01"] {
+            let body = format!(
+                "v_cvt_f32_u32 v1, v31; v_add_f32 v1, 4.0, v1; s_and_b32 s13, s20, 63; v_cmp_eq_u32 vcc, s13, v31;
+                 v_cndmask_b32 v1, v1, v2, vcc; s_mov_b64 exec, {lanes};
+                 v_rcp_f32 v1, v1; v_max3_f32 v3, v1, 0, v1; v_cmp_lt_f32 s[2:3], 0.5, v3"
+            );
+            bench.compare(&mut runners, vec![vec![body]], 4096, u32::MAX);
+        }
+    }
+}
+
 /// `WAVETANK_SEQUENCES` asks for more of them.
 fn compare_sequences(engine: Engine, rounds: u32, quick: u64) {
     let Some(bench) = Bench::new("mi300x", &[]) else { return };

@@ -351,3 +351,33 @@ template <bool bug> bool run() {
   return holds(out, 64, identity);
 }
 }
+
+PROGRAM(count_that_another_workgroup_completes) {
+template <bool bug> __global__ void relay(int* out, int* count, int* turn, int* done) {
+  __shared__ int tile[64];
+  int lane = threadIdx.x % 64, wave = threadIdx.x / 64;
+  if (blockIdx.x == 1) {
+    if (threadIdx.x != 0) return;
+    __hip_atomic_fetch_add(count, 1, __ATOMIC_RELEASE, AGENT);
+    __hip_atomic_store(done, 1, __ATOMIC_RELEASE, AGENT);
+  } else if (wave == 0) {
+    tile[lane] = lane;  // <- other
+    if (!bug && lane == 0) __hip_atomic_fetch_add(count, 1, __ATOMIC_RELEASE, AGENT);
+    // Many later flags must neither stand in for that one nor push it out.
+    for (int i = 0; i < 20; i++) __hip_atomic_fetch_add(turn, 1, __ATOMIC_RELEASE, AGENT);
+  } else if (wave == 1) {
+    if (bug && lane == 0) __hip_atomic_fetch_add(count, 1, __ATOMIC_RELEASE, AGENT);
+  } else {
+    // So it meets only the other workgroup's write of the count.
+    while (!__hip_atomic_load(done, __ATOMIC_ACQUIRE, AGENT)) {}
+    while (__hip_atomic_load(count, __ATOMIC_ACQUIRE, AGENT) < 2) {}
+    int value = tile[lane];  // <- lds-race
+    out[lane] = value;
+  }
+}
+template <bool bug> bool run() {
+  int* out = unwritten(64);
+  relay<bug><<<2, 192>>>(out, zeros(1), zeros(1), zeros(1));
+  return holds(out, 64, identity);
+}
+}
