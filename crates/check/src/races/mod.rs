@@ -113,8 +113,9 @@ impl Races {
         let (site, wave, order) = (step.site, step.wave, &mut group.order);
         let is_write = site.atomic.is_some() || site.work != Work::ScalarLoad && access.is_write();
         if site.scope == Scope::Device && site.instruction.dst != Operand::None {
-            self.timeline.observe(order, wave, Channels::of(pieces));
-            self.timeline.listen(order, wave, pieces, is_flag(pieces));
+            let channels = Channels::of(pieces);
+            self.timeline.observe(order, wave, channels);
+            self.timeline.listen(order, wave, pieces, is_flag(pieces).then_some(channels));
         }
         // Before CDNA3, an atomic store is a plain one.
         let may_be_atomic = is_write && !step.isa.is_cdna3_or_later() && access.bytes() <= 8;
@@ -137,13 +138,13 @@ impl Races {
         if !is_write {
             return;
         }
-        let may_release = order.note_write(wave);
-        if site.scope == Scope::Device || may_be_atomic && (may_release || is_flag(pieces)) {
+        let (may_release, writes_flag) = (order.note_write(wave), is_flag(pieces));
+        if site.scope == Scope::Device || may_be_atomic && (may_release || writes_flag) {
             self.timeline.publish(order, wave, Channels::of(pieces));
-            if is_flag(pieces) {
-                self.timeline.signal(order, wave, pieces);
+            if writes_flag {
+                self.timeline.signal(order, wave, pieces[0].word);
             }
-        } else if is_flag(pieces) {
+        } else if writes_flag {
             self.timeline.tick();
         }
     }

@@ -28,9 +28,12 @@ impl Channels {
     pub const WAVE_SYNC: Channels = Channels(1);
 
     pub fn of(pieces: &[Piece]) -> Self {
-        let channel = |piece: &Piece| piece.word.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CHANNELS.ilog2());
-        Channels(pieces.iter().fold(0, |set, piece| set | 1 << channel(piece)))
+        Channels(pieces.iter().fold(0, |set, piece| set | 1 << channel_of(piece.word)))
     }
+}
+
+fn channel_of(word: u64) -> usize {
+    (word.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CHANNELS.ilog2())) as usize
 }
 
 /// Times, one for each wave or channel.
@@ -59,10 +62,19 @@ impl WaveOrder {
 /// A wave's last write to a flag, for siblings that hear of it by way of another workgroup.
 struct Signal {
     wave: u8,
-    qword: u64,
-    channels: Channels,
-    time: u32,
+    word: u64,
     vouches_for: [u32; WAVES],
+}
+
+impl Signal {
+    fn time(&self) -> u32 {
+        self.vouches_for[usize::from(self.wave)]
+    }
+
+    /// A flag may have two dwords.
+    fn is_at(&self, word: u64) -> bool {
+        self.word / 2 == word / 2
+    }
 }
 
 #[derive(Default)]
@@ -231,26 +243,27 @@ impl Timeline {
         }
     }
 
-    /// The wave has just published these pieces, which are all in one place.
-    pub fn signal(&self, order: &mut Order, wave: u8, pieces: &[Piece]) {
-        let (qword, mut vouches_for) = (pieces[0].word / 2, order.waves[usize::from(wave)].relayed);
+    /// The wave has just published a flag at this dword.
+    pub fn signal(&self, order: &mut Order, wave: u8, word: u64) {
+        let mut vouches_for = order.waves[usize::from(wave)].relayed;
         vouches_for[usize::from(wave)] = self.now;
-        order.signals.retain(|signal| (signal.wave, signal.qword) != (wave, qword));
+        order.signals.retain(|signal| !(signal.wave == wave && signal.is_at(word)));
         if order.signals.len() == MAX_SIGNALS {
             order.signals.remove(0);
         }
-        order.signals.push(Signal { wave, qword, channels: Channels::of(&pieces[..1]), time: self.now, vouches_for });
+        order.signals.push(Signal { wave, word, vouches_for });
     }
 
     /// Once another workgroup has had a turn, it may have replaced a signal's record, or answered it with another flag.
-    pub fn listen(&self, order: &mut Order, wave: u8, pieces: &[Piece], is_flag: bool) {
+    /// `flag` has the channels of the pieces, if they are one.
+    pub fn listen(&self, order: &mut Order, wave: u8, pieces: &[Piece], flag: Option<Channels>) {
         let is_answered = |signal: &Signal| {
-            let passed_on = lanes_of(Channels::of(pieces).0).filter_map(|channel| self.passed_on.get(channel));
-            { passed_on }.any(|observed| lanes_of(signal.channels.0).any(|channel| observed[channel] >= signal.time))
+            let mut passed_on = lanes_of(flag.map_or(0, |it| it.0)).filter_map(|channel| self.passed_on.get(channel));
+            passed_on.any(|observed| observed[channel_of(signal.word)] >= signal.time())
         };
         let ours = &mut order.waves[usize::from(wave)];
-        for signal in order.signals.iter().take_while(|signal| signal.time < order.resumed) {
-            if pieces.iter().any(|piece| piece.word / 2 == signal.qword) || is_flag && is_answered(signal) {
+        for signal in order.signals.iter().take_while(|signal| signal.time() < order.resumed) {
+            if pieces.iter().any(|piece| signal.is_at(piece.word)) || is_answered(signal) {
                 join(&mut ours.siblings, &signal.vouches_for);
                 join(&mut ours.relayed, &signal.vouches_for);
             }

@@ -151,7 +151,7 @@ impl<'g> Tracer<'g, '_> {
     fn test_assumptions(&self) -> Vec<Effect> {
         let (mut seen, mut effects, mut greatest) = (HashSet::default(), Vec::new(), self.graph.splat(usual::LIMIT));
         let holds = |assumption: &Value| assumption.constant().is_some_and(|number| number <= usual::LIMIT);
-        for &assumption in self.assumptions.iter().filter(|it| self.may_assume && !holds(it) && seen.insert(it.id)) {
+        for &assumption in self.assumptions.iter().filter(|it| !holds(it) && seen.insert(it.id)) {
             greatest = greatest.greatest(assumption, false);
             effects.push(Effect::Reach(greatest.id));
         }
@@ -172,7 +172,8 @@ impl<'g> Tracer<'g, '_> {
         let masks = self.masks.values().enumerate();
         self.effects.extend(masks.map(|(number, (time, mask))| ((*time, 0), Effect::Mask(number, mask.signs().id))));
         self.effects.sort_by_key(|(order, _)| *order);
-        let effects = self.test_assumptions().into_iter().chain(self.effects.iter().map(|(_, it)| *it)).collect();
+        let mut effects = if self.may_assume { self.test_assumptions() } else { Vec::new() };
+        effects.extend(self.effects.into_iter().map(|(_, effect)| effect));
         let has_shortcuts = !self.assumptions.is_empty();
         Body { effects, has_shortcuts, masks: self.masks.into_keys().collect(), ..self.body }
     }

@@ -87,6 +87,7 @@ impl Version<'_> {
 
         let exact = Schedule::new(&nodes, &effects);
         let usual = usual_effects.map(|effects| Schedule::new(&nodes, &effects));
+        // A second loop must save an eighth, beyond what choosing between the two costs.
         let usual = usual.filter(|usual| usual.cost(8) + 16 < exact.cost(8) * 7 / 8);
         let is_regular = |guard: usize| self.patterns[guard] != Pattern::Scattered;
         let regular = touched.iter().filter(|&&guard| is_regular(guard)).count();

@@ -11,6 +11,7 @@ use crate::graph::Value;
 use crate::x86::Vex;
 
 pub(super) const EXPONENT: u32 = 0xff << 23;
+pub(super) const HALF: u32 = 126 << 23;
 const QUIET: u32 = 1 << 22;
 const DEFAULT_NAN: u32 = 0xffc0_0000;
 const FROM_INTEGER: Vex = Vex::new(0, 1, 0x5b);
@@ -131,12 +132,16 @@ fn extreme<'g>(which: Float, is_ieee: bool, a: Value<'g>, b: Value<'g>) -> Value
     if is_ieee { [b, a].into_iter().fold(chosen, unless_signalling) } else { chosen }
 }
 
+pub(super) fn mantissa_of_normal(value: Value) -> Value {
+    value & !EXPONENT | HALF
+}
+
 fn frexp(value: Value) -> (Value, Value) {
     let is_tiny = (value & EXPONENT).equals(0);
     let normal = value.float(Multiply, is_tiny.select(two_to(64), 1.0));
     let is_special = ((normal + (1 << 23)) & (0xfe << 23)).equals(0);
     let power = exponent(normal) - is_tiny.select(126 + 64, 126);
-    (is_special.select(normal, normal & !EXPONENT | 126 << 23), power.without(is_special))
+    (is_special.select(normal, mantissa_of_normal(normal)), power.without(is_special))
 }
 
 /// The greatest factor comes last, so if an earlier product is rounded, the result is zero or infinite anyway.

@@ -5,7 +5,7 @@
 use wavetank_isa::Op::*;
 
 use super::Outcome;
-use super::float::{self, EXPONENT, TO_INTEGER, exponent, power_of_two};
+use super::float::{self, EXPONENT, HALF, TO_INTEGER, exponent, power_of_two};
 use super::host::Float::*;
 use super::host::{Dwords, SIGN, is};
 use crate::graph::{Form, Value};
@@ -14,8 +14,6 @@ use crate::{Arithmetic, Operation};
 
 /// An assumption is a number that must not exceed this, as an unsigned one. So a mask serves too.
 pub(crate) const LIMIT: u32 = 248;
-
-const HALF: u32 = 126 << 23;
 
 pub(crate) fn compute<'g>(
     arithmetic: &Arithmetic,
@@ -39,7 +37,7 @@ pub(crate) fn compute<'g>(
         }
         V_FREXP_MANT_F32 | V_FREXP_EXP_I32_F32 => {
             assume(is_moderate(exponent(a)));
-            if op == V_FREXP_MANT_F32 { a & !EXPONENT | HALF } else { exponent(a) - 126 }
+            if op == V_FREXP_MANT_F32 { float::mantissa_of_normal(a) } else { exponent(a) - 126 }
         }
         // Division scales by a difference of exponents. Other powers, as in `exp`, often make it underflow.
         V_LDEXP_F32 if b.made_by(avx::SUB, Form::Binary, None).is_some() => {
@@ -84,7 +82,7 @@ fn is_moderate(field: Value) -> Value {
     field - 3
 }
 
-/// Whether it comes straight from `frexp`.
+/// Whether it comes straight from `mantissa_of_normal`.
 fn is_mantissa(value: Value) -> bool {
     fn operand<'g>(result: Value<'g>, vex: Vex, bits: u32) -> Option<Value<'g>> {
         result
